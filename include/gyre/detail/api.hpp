@@ -1,0 +1,3 @@
+#pragma once
+
+#define GYRE_API __attribute__((visibility("default")))

@@ -1,0 +1,75 @@
+// A task with its types erased: the bytes that its thunk reads, field by field.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <gyre/detail/storage.hpp>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace gyre::detail {
+
+enum class FieldKind : std::uint8_t {
+  number,
+  pointer,   // A host address, which a kernel may compare but not follow.
+  function,  // The address of a function, whose code is linked in.
+  buffer,    // The address of a buffer's elements.
+  length,    // How many elements the preceding buffer has.
+};
+
+/// Up to eight bytes of the argument pack. Padding belongs to no field.
+struct Field {
+  FieldKind kind = FieldKind::number;
+  std::uint32_t offset = 0;
+  std::uint32_t size = 0;
+  std::uint64_t bits = 0;
+  std::shared_ptr<const void> param{};  // Where a `Param` keeps this field's current value.
+};
+
+inline constexpr std::size_t any_count = static_cast<std::size_t>(-1);
+
+struct BufferArgument {
+  Storage storage{};
+  std::size_t element_size = 0;
+  std::size_t element_alignment = 0;
+  std::size_t required_count = any_count;  // What a shape or a static extent calls for.
+  int position = 0;                        // Among the task's arguments, from 1; 0 is the callable.
+};
+
+struct TaskRecord {
+  std::string name{};
+  const void* thunk = nullptr;
+  std::size_t pack_size = 0;
+  std::size_t pack_alignment = 1;
+  std::vector<Field> fields{};
+  std::vector<BufferArgument> buffers{};  // One for each `buffer` field, in order.
+  std::string refusal{};                  // Why the task cannot be added, if it cannot.
+};
+
+/// Fills a `TaskRecord`, one argument after another.
+class GYRE_API TaskRecorder {
+ public:
+  explicit TaskRecorder(TaskRecord& record) : record_(record) {}
+
+  /// Starts the next argument, which lies at `offset` in the pack. Its parts are given by their addresses in `object`.
+  void begin_argument(std::size_t offset, const void* object, std::size_t size, std::shared_ptr<const void> param = {});
+  [[nodiscard]] bool is_part(const void* address) const;
+  void add_bytes(const void* part, std::size_t size);
+  void add_address(FieldKind kind, const void* part);
+  /// `part` is a span or a view, which starts with the address of its elements.
+  void add_buffer(const void* part, BufferArgument buffer, bool has_length);
+  void refuse(const char* problem, const char* way_out);
+
+ private:
+  void add_field(FieldKind kind, const void* part, std::size_t size);
+
+  TaskRecord& record_;
+  int position_ = -1;
+  std::size_t offset_ = 0;
+  const std::byte* object_ = nullptr;
+  std::size_t size_ = 0;
+  std::shared_ptr<const void> param_;
+};
+
+}  // namespace gyre::detail

@@ -1,0 +1,13 @@
+// Everything a program needs to write kernels, put them in a task graph and run it.
+#pragma once
+
+#include <gyre/array.hpp>
+#include <gyre/device.hpp>
+#include <gyre/device_array.hpp>
+#include <gyre/error.hpp>
+#include <gyre/parallel.hpp>
+#include <gyre/param.hpp>
+#include <gyre/plan.hpp>
+#include <gyre/shaped.hpp>
+#include <gyre/task_graph.hpp>
+#include <gyre/view.hpp>

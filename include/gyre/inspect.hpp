@@ -1,0 +1,33 @@
+// Looking at what Gyre generates, and at what it finds on this machine.
+#pragma once
+
+#include <cstdint>
+#include <gyre/plan.hpp>
+#include <gyre/task_graph.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gyre {
+
+/// The PTX of each kernel that a plan of `graph` would load on a GPU of the given compute capability (90 for sm_90).
+/// Needs no GPU. `options.device` is ignored.
+GYRE_API std::vector<std::string> generate_ptx(const TaskGraph& graph, int compute_capability,
+                                               const Options& options = {});
+
+/// One thing that Gyre depends on.
+struct Diagnosis {
+  enum class Status : std::uint8_t { ok, absent, broken };
+
+  std::string subject;
+  Status status = Status::ok;
+  /// What was found, or what to do about it.
+  std::string detail;
+};
+
+/// The state of LLVM, the CUDA driver, libdevice, vector math and the code cache.
+GYRE_API std::vector<Diagnosis> diagnose();
+
+GYRE_API std::string_view version();
+
+}  // namespace gyre

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <gyre/detail/bind.hpp>
+#include <gyre/detail/task_record.hpp>
+#include <gyre/temp.hpp>
+#include <memory>
+#include <string>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+namespace gyre {
+
+/// Which functions run on which data. Executing its `Plan` gives what calling them in order would give.
+///
+///     gyre::TaskGraph graph("demo");
+///     graph.task("saxpy", saxpy, x, y, 2.0f).task("relu", relu, y);
+class GYRE_API TaskGraph {
+ public:
+  explicit TaskGraph(std::string name) : name_(std::move(name)) {}
+
+  /// Adds a call of `kernel`: a function, a pointer to one, or a lambda. A container is held by reference, a handle is
+  /// shared, and any other value is copied now. `name` must be new in this graph.
+  template <class Kernel, class... Argument>
+  TaskGraph& task(std::string name, Kernel kernel, Argument&&... arguments) {
+    return add(std::move(name), detail::record_task(kernel, std::forward<Argument>(arguments)...));
+  }
+
+  /// Scratch for passing `size` elements from one task to another.
+  template <detail::Element T>
+  Temp<T> temp(std::size_t size) {
+    return {add_temp(size, sizeof(T)), size};
+  }
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const std::vector<detail::TaskRecord>& tasks() const { return tasks_; }
+
+ private:
+  TaskGraph& add(std::string name, detail::TaskRecord task);
+  std::shared_ptr<const void> add_temp(std::size_t size, std::size_t element_size);
+
+  std::string name_;
+  std::vector<detail::TaskRecord> tasks_;
+  std::unordered_set<std::string> task_names_;
+  std::unordered_set<std::shared_ptr<const void>> temps_;
+};
+
+}  // namespace gyre
