@@ -1,0 +1,63 @@
+set(GYRE_BENCH_MARCH native CACHE STRING "The -march of gyre-bench's OpenMP peer; name the CPU that will run it")
+
+find_package(CLI11 REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+add_executable(gyre-bench
+  child.cpp
+  contest.cpp
+  data.cpp
+  main.cpp
+  report.cpp
+  suite.cpp
+  timing.cpp
+  sections/jit.cpp
+  sections/kernels.cpp
+  sections/latency.cpp
+  sections/stream.cpp)
+target_include_directories(gyre-bench PRIVATE .)
+target_link_libraries(gyre-bench PRIVATE gyre::gyre CLI11::CLI11)
+
+# A peer sees Gyre's headers, for gyre::Matrix, but not its plugin or its flags. It is optimised in every build type.
+function(gyre_bench_add_peer name source)
+  add_library(${name} STATIC ${source})
+  target_include_directories(${name} PRIVATE . $<TARGET_PROPERTY:gyre::gyre,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_link_libraries(gyre-bench PRIVATE ${name})
+endfunction()
+
+gyre_bench_add_peer(gyre_bench_openmp peers/openmp.cpp)
+target_compile_features(gyre_bench_openmp PRIVATE cxx_std_20)
+target_compile_definitions(gyre_bench_openmp PRIVATE BENCH_PEER_MARCH="${GYRE_BENCH_MARCH}")
+target_compile_options(gyre_bench_openmp PRIVATE
+  -O3 -march=${GYRE_BENCH_MARCH} -fveclib=libmvec -fno-math-errno -ffp-contract=fast)
+target_link_libraries(gyre_bench_openmp PRIVATE OpenMP::OpenMP_CXX mvec)
+
+# The benchmark must run on a host without LLVM, so LLVM's OpenMP runtime goes beside it.
+file(REAL_PATH "${OpenMP_omp_LIBRARY}" openmp_runtime)
+add_custom_command(TARGET gyre-bench POST_BUILD
+  COMMAND ${CMAKE_COMMAND} -E copy_if_different "${openmp_runtime}" $<TARGET_FILE_DIR:gyre-bench>
+  VERBATIM)
+set_property(TARGET gyre-bench APPEND PROPERTY BUILD_RPATH "$ORIGIN")
+
+# nvcc's host compiler is g++ unless CMAKE_CUDA_HOST_COMPILER says otherwise.
+include(CheckLanguage)
+check_language(CUDA)
+if(CMAKE_CUDA_COMPILER)
+  set(CMAKE_CUDA_ARCHITECTURES 90-real 75-virtual)
+  enable_language(CUDA)
+  # CMake before 3.25.2 does not know nvcc's C++20 flag.
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA_STANDARD 20)
+  gyre_bench_add_peer(gyre_bench_cuda peers/cuda.cu)
+  # This replaces the directory's options, which are clang's.
+  set_property(TARGET gyre_bench_cuda PROPERTY COMPILE_OPTIONS -O3 --expt-relaxed-constexpr)
+  set_target_properties(gyre_bench_cuda gyre-bench PROPERTIES CUDA_RUNTIME_LIBRARY Static)
+  target_compile_definitions(gyre-bench PRIVATE BENCH_HAS_CUDA_PEER)
+else()
+  message(STATUS "No CUDA compiler: gyre-bench will skip its comparisons on GPUs")
+endif()
+
+if(BUILD_TESTING)
+  add_test(NAME bench.quick COMMAND gyre-bench --quick)
+endif()

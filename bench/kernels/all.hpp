@@ -1,0 +1,28 @@
+// To add a kernel, describe it as problem.hpp says and list it here.
+#pragma once
+
+#include "kernels/black_scholes.hpp"
+#include "kernels/blur.hpp"
+#include "kernels/convolve_array.hpp"
+#include "kernels/convolve_image.hpp"
+#include "kernels/dft.hpp"
+#include "kernels/euler.hpp"
+#include "kernels/gemm.hpp"
+#include "kernels/image_add.hpp"
+#include "kernels/julia.hpp"
+#include "kernels/mandelbrot.hpp"
+#include "kernels/monte_carlo.hpp"
+#include "kernels/nbody.hpp"
+#include "kernels/render_track.hpp"
+#include "kernels/saxpy.hpp"
+#include "kernels/stencil.hpp"
+
+namespace bench {
+
+template <class... Kernel>
+struct KernelList {};
+
+using AllKernels = KernelList<Saxpy, ImageAdd, Stencil, ConvolveArray, ConvolveImage, BlackScholes, MonteCarlo, Blur,
+                              RenderTrack, Euler, NBody, Sgemm, Dgemm, Mandelbrot, Dft, Julia>;
+
+}  // namespace bench

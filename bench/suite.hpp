@@ -1,0 +1,35 @@
+// The kernels with their types erased, for the sections to use.
+#pragma once
+
+#include <functional>
+#include <gyre/device.hpp>
+#include <gyre/task_graph.hpp>
+#include <span>
+#include <string_view>
+
+#include "data.hpp"
+#include "peers/peer.hpp"
+#include "problem.hpp"
+
+namespace bench {
+
+/// One kernel at one size, with its buffers allocated. Gyre and the peer run on the same ones.
+struct Workload {
+  Data data;
+  gyre::TaskGraph graph;  // Keeps the buffers alive.
+  std::function<void(const Peer&)> run_peer;
+};
+
+struct Benchmark {
+  std::string_view name;
+  Sizes sizes;
+  Tolerance tolerance;
+  Workload (*prepare)(gyre::Device device, int size);
+};
+
+std::span<const Benchmark> suite();
+
+/// Throws if the suite has no kernel called `name`.
+const Benchmark& find_benchmark(std::string_view name);
+
+}  // namespace bench
