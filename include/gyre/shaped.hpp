@@ -15,11 +15,11 @@ namespace detail {
 
 template <std::size_t Rank>
 void check_shape(const std::array<std::int64_t, Rank>& extents, std::size_t count) {
-  std::size_t product = 1;
-  bool invalid = false;
-#pragma GCC unroll 3
-  for (const std::int64_t extent : extents) invalid |= __builtin_mul_overflow(product, extent, &product) || extent < 0;
-  if (invalid || product != count) throw_wrong_shape(extents, count);
+  // Written without a loop, so that inside a kernel it is arithmetic that a plan can do ahead.
+  std::int64_t product = 0;
+  bool invalid = __builtin_mul_overflow(extents[0], extents[1], &product) || extents[0] < 0 || extents[1] < 0;
+  if constexpr (Rank == 3) invalid = invalid || __builtin_mul_overflow(product, extents[2], &product) || extents[2] < 0;
+  if (invalid || static_cast<std::size_t>(product) != count) throw_wrong_shape(extents, count);
 }
 
 // Memory that the host cannot reach has a shape, but no view.

@@ -22,8 +22,8 @@ class GYRE_API TaskGraph {
   /// Adds a call of `kernel`: a function, a pointer to one, or a lambda. A container is held by reference, a handle is
   /// shared, and any other value is copied now. `name` must be new in this graph.
   template <class Kernel, class... Argument>
-  TaskGraph& task(std::string name, Kernel kernel, Argument&&... arguments) {
-    return add(std::move(name), detail::record_task(kernel, std::forward<Argument>(arguments)...));
+  TaskGraph& task(const std::string& name, Kernel kernel, Argument&&... arguments) {
+    return add(name, detail::record_task(kernel, std::forward<Argument>(arguments)...));
   }
 
   /// Scratch for passing `size` elements from one task to another.
@@ -36,7 +36,7 @@ class GYRE_API TaskGraph {
   [[nodiscard]] const std::vector<detail::TaskRecord>& tasks() const { return tasks_; }
 
  private:
-  TaskGraph& add(std::string name, detail::TaskRecord task);
+  TaskGraph& add(const std::string& name, detail::TaskRecord task);
   std::shared_ptr<const void> add_temp(std::size_t size, std::size_t element_size);
 
   std::string name_;

@@ -94,7 +94,7 @@ void record_value(TaskRecorder& recorder, const T& value) {
 #ifdef __clang__
     MemberVisitor visitor{recorder};
     __builtin_dump_struct(std::addressof(value), visitor);
-    if (visitor.has_bit_fields) recorder.add_bytes(std::addressof(value), sizeof value);
+    if (visitor.has_bit_fields) recorder.add_unclaimed_bytes(std::addressof(value), sizeof value);
 #endif
   } else {
     recorder.add_bytes(std::addressof(value), sizeof value);

@@ -56,6 +56,8 @@ class GYRE_API TaskRecorder {
   void begin_argument(std::size_t offset, const void* object, std::size_t size, std::shared_ptr<const void> param = {});
   [[nodiscard]] bool is_part(const void* address) const;
   void add_bytes(const void* part, std::size_t size);
+  /// Those that belong to no field yet.
+  void add_unclaimed_bytes(const void* part, std::size_t size);
   void add_address(FieldKind kind, const void* part);
   /// `part` is a span or a view, which starts with the address of its elements.
   void add_buffer(const void* part, BufferArgument buffer, bool has_length);

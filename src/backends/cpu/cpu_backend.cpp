@@ -1,0 +1,78 @@
+#include "backends/cpu/cpu_backend.hpp"
+
+#include <cpuid.h>
+#include <llvm/Support/Alignment.h>
+#include <llvm/TargetParser/Host.h>
+#include <oneapi/tbb/info.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <gyre/error.hpp>
+
+#include "backends/cpu/cpu_kernel.hpp"
+#include "backends/cpu/cpu_target.hpp"
+#include "support/serialise.hpp"
+#include "support/text.hpp"
+
+namespace gyre {
+namespace {
+
+std::string brand_name() {
+  constexpr unsigned first_leaf = 0x80000002;
+  std::array<std::array<unsigned, 4>, 4> words{};  // The last stays zero, and ends the text.
+  for (unsigned leaf = 0; leaf < 3; ++leaf) {
+    auto& [a, b, c, d] = words[leaf];
+    __get_cpuid(first_leaf + leaf, &a, &b, &c, &d);
+  }
+  return llvm::StringRef(reinterpret_cast<const char*>(words.data())).trim().str();
+}
+
+class CpuQueue final : public Queue {
+ public:
+  void upload(void* device, const void* host, std::size_t bytes) override { std::memmove(device, host, bytes); }
+  void download(void* host, const void* device, std::size_t bytes) override { std::memmove(host, device, bytes); }
+  void clear(void* device, std::size_t bytes) override { std::memset(device, 0, bytes); }
+  void launch(const LoadedKernel& kernel, const std::optional<Extents>& /*extents*/,
+              std::span<std::uint64_t> values) override {
+    static_cast<const CpuKernel&>(kernel).run(values.data());
+  }
+  void wait() override {}
+};
+
+class CpuBackend final : public Backend {
+ public:
+  [[nodiscard]] const DeviceInfo& info() const override { return info_; }
+  const Target& target() override { return target_; }
+  std::unique_ptr<Queue> create_queue() override { return std::make_unique<CpuQueue>(); }
+  std::shared_ptr<void> allocate_host(std::size_t bytes) override { return allocate(bytes); }
+
+  std::shared_ptr<const LoadedKernel> load(const std::string& compiled) override {
+    return std::make_shared<CpuKernel>(from_bytes<CpuCode>(compiled));
+  }
+
+  // calloc leaves large blocks untouched, so that the threads that use them decide where their pages go.
+  std::shared_ptr<void> allocate(std::size_t bytes) override {
+    const std::shared_ptr<void> block(std::calloc(bytes + detail::allocation_alignment, 1), &std::free);
+    if (!block) throw Error(text("cpu is out of memory: {0} bytes were asked for", bytes));
+    const std::size_t gap = llvm::offsetToAlignedAddr(block.get(), llvm::Align(detail::allocation_alignment));
+    return {block, static_cast<std::byte*>(block.get()) + gap};
+  }
+
+ private:
+  DeviceInfo info_{.id = "cpu",
+                   .name = brand_name(),
+                   .architecture = llvm::sys::getHostCPUName().str(),
+                   .memory_bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)),
+                   .processors = tbb::info::default_concurrency()};
+  CpuTarget target_;
+};
+
+}  // namespace
+
+Backend& cpu_backend() {
+  static auto* const backend = new CpuBackend();  // Never destroyed: a user's static plan may outlive it.
+  return *backend;
+}
+
+}  // namespace gyre

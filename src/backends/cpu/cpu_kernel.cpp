@@ -1,0 +1,90 @@
+#include "backends/cpu/cpu_kernel.hpp"
+
+#include <llvm/ExecutionEngine/Orc/ExecutionUtils.h>
+#include <llvm/ExecutionEngine/Orc/LLJIT.h>
+#include <oneapi/tbb/blocked_range3d.h>
+#include <oneapi/tbb/parallel_for.h>
+
+#include <atomic>
+
+#include "backends/cpu/vector_math.hpp"
+#include "compiler/llvm_passes.hpp"
+#include "support/text.hpp"
+
+namespace gyre {
+namespace {
+
+using namespace llvm;
+
+// About ten microseconds of work, since handing a piece to another thread takes one or two.
+constexpr std::int64_t instructions_per_piece = 200'000;
+constexpr std::int64_t whole_vectors = 64;
+
+orc::LLJIT& linker() {
+  static orc::LLJIT* const instance = [] {
+    std::unique_ptr<orc::LLJIT> jit = expect(orc::LLJITBuilder().setPlatformSetUp(orc::setUpInactivePlatform).create());
+    jit->getProcessSymbolsJITDylib()->addGenerator(
+        expect(orc::DynamicLibrarySearchGenerator::Load(vector_math_library, '\0')));
+    return jit.release();
+  }();
+  return *instance;
+}
+
+Extents count_pieces(const Extents& extents, const Extents& piece) {
+  Extents pieces{};
+  for (const auto [count, extent, size] : zip(pieces, extents, piece)) count = divideCeilSigned(extent, size);
+  return pieces;
+}
+
+}  // namespace
+
+CpuKernel::CpuKernel(const CpuCode& code)
+    : tile_(code.tile), iteration_cost_(static_cast<std::int64_t>(code.iteration_cost)) {
+  static std::atomic<std::uint64_t> loaded;
+  orc::JITDylib& library = expect(linker().createJITDylib(text("kernel {0}", loaded++)));
+  expect(linker().addObjectFile(library, MemoryBuffer::getMemBufferCopy(code.object)));
+  measure_ = expect(linker().lookup(library, measure_symbol)).toPtr<MeasureFunction>();
+  run_ = expect(linker().lookup(library, run_symbol)).toPtr<RunFunction>();
+}
+
+Extents CpuKernel::piece_of(const Extents& extents) const {
+  std::int64_t wanted = divideCeilSigned(instructions_per_piece, iteration_cost_);
+  Extents piece{};
+  for (std::size_t dimension = 0; dimension < max_grid_rank; ++dimension) {
+    const bool is_vectorised = dimension == 0 && wanted >= whole_vectors;
+    const std::int64_t unit = is_vectorised ? whole_vectors : tile_[dimension];
+    piece[dimension] = divideCeilSigned(std::min(wanted, extents[dimension]), unit) * unit;
+    wanted = divideCeilSigned(wanted, piece[dimension]);
+  }
+  return piece;
+}
+
+void CpuKernel::run(const std::uint64_t* values) const {
+  Extents extents{};
+  measure_(values, &extents);
+  if (std::ranges::min(extents) <= 0) return;
+  const Extents piece = piece_of(extents);
+  const Extents pieces = count_pieces(extents, piece);
+  using Pieces = tbb::blocked_range3d<std::int64_t>;
+  const auto run_pieces = [&](const Pieces& range) {
+    const Extents begin{range.cols().begin() * piece[0], range.rows().begin() * piece[1],
+                        range.pages().begin() * piece[2]};
+    const Extents end{range.cols().end() * piece[0], range.rows().end() * piece[1], range.pages().end() * piece[2]};
+    run_(values, &begin, &end);
+  };
+  const Pieces all(0, pieces[2], 0, pieces[1], 0, pieces[0]);
+  if (all.is_divisible()) {
+    tbb::parallel_for(all, run_pieces);
+  } else {
+    run_pieces(all);
+  }
+}
+
+std::string CpuKernel::describe_launch(const std::optional<Extents>& extents) const {
+  const std::string tiles = text("tiles of {0} x {1}", tile_[1], tile_[0]);
+  if (!extents) return tiles;
+  const Extents piece = piece_of(*extents);
+  return text("pieces of {0} x {1} x {2} iterations, {3}", piece[2], piece[1], piece[0], tiles);
+}
+
+}  // namespace gyre

@@ -1,0 +1,74 @@
+#include "backends/cpu/cpu_target.hpp"
+
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/TargetParser/Host.h>
+
+#include "backends/cpu/cpu_entry.hpp"
+#include "backends/cpu/vector_math.hpp"
+#include "backends/target_machine.hpp"
+#include "compiler/inline_calls.hpp"
+#include "compiler/kernel.hpp"
+#include "support/environment.hpp"
+#include "support/serialise.hpp"
+#include "support/text.hpp"
+
+namespace gyre {
+namespace {
+
+using namespace llvm;
+
+constexpr std::int64_t max_tile_instructions = 4096;
+constexpr std::int64_t max_lanes = 64;
+// A loop's length is rarely known here. Taking it for long only costs a small kernel some threads that it did not need.
+constexpr std::uint64_t cost_of_a_loop = 4096;
+
+}  // namespace
+
+CpuTarget::CpuTarget() : processor_(sys::getHostCPUName()) {
+  InitializeNativeTarget();
+  InitializeNativeTargetAsmPrinter();
+  const StringMap<bool> present = sys::getHostCPUFeatures();
+  std::vector<std::string> features;
+  for (const auto& [name, is_present] : present) features.push_back((is_present ? "+" : "-") + name.str());
+  sort(features);
+  features_ = join(features, ",");
+  if (present.lookup("avx2")) vector_bytes_ = present.lookup("avx512dq") ? 64 : 32;
+  identity_ = text("{0} {1} {2}", processor_, features_, vector_math_version());
+}
+
+DeviceTraits CpuTarget::traits() const {
+  return {.shares_host_memory = true, .threads_to_fill = 16, .max_lanes = max_lanes};
+}
+
+std::string CpuTarget::compile(const KernelRequest& request) const {
+  const std::unique_ptr<TargetMachine> machine =
+      create_target_machine(Triple(sys::getProcessTriple()), processor_, features_);
+  TargetLibraryInfoImpl library(machine->getTargetTriple());
+  add_vector_math(library, vector_bytes_);
+  CompileContext context;
+  Optimiser optimiser(machine.get(), &library);
+  const Kernel kernel(request, context, *machine, optimiser,
+                      {.vector_bytes = vector_bytes_, .max_instructions = max_tile_instructions});
+  Module& module = kernel.module();
+
+  add_cpu_entries(kernel);
+  for (Function& function : module) {
+    if (function.isDeclaration()) continue;
+    // Without these LLVM would split the widest vectors, and pass them to libmvec in halves.
+    function.addFnAttr("prefer-vector-width", std::to_string(vector_bytes_ * 8));
+    function.addFnAttr("min-legal-vector-width", std::to_string(vector_bytes_ * 8));
+  }
+  for (Function& function : module) inline_all(function);
+  finish_pass(module, "adding the CPU's entries");
+  optimiser.run(module, "globaldce,default<O3>");
+  if (prints(Listing::ir)) print_listing("IR for " + processor_, to_text(module));
+
+  const CpuCode code{.object = generate_code(module, *machine, CodeGenFileType::ObjectFile),
+                     .tile = kernel.tiling().size,
+                     .iteration_cost = kernel.tiling().instructions * (kernel.tiling().has_loops ? cost_of_a_loop : 1)};
+  context.throw_if_failed();
+  return to_bytes(code);
+}
+
+}  // namespace gyre

@@ -1,0 +1,186 @@
+#include "backends/cuda/cuda_entry.hpp"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
+
+#include "compiler/emit_control.hpp"
+#include "compiler/kernel.hpp"
+#include "support/environment.hpp"
+
+namespace gyre::cuda {
+namespace {
+
+using namespace llvm;
+using Registers = std::array<Intrinsic::ID, max_grid_rank>;
+
+constexpr Registers thread_in_block{Intrinsic::nvvm_read_ptx_sreg_tid_x, Intrinsic::nvvm_read_ptx_sreg_tid_y,
+                                    Intrinsic::nvvm_read_ptx_sreg_tid_z};
+constexpr Registers block_size{Intrinsic::nvvm_read_ptx_sreg_ntid_x, Intrinsic::nvvm_read_ptx_sreg_ntid_y,
+                               Intrinsic::nvvm_read_ptx_sreg_ntid_z};
+constexpr Registers block_in_grid{Intrinsic::nvvm_read_ptx_sreg_ctaid_x, Intrinsic::nvvm_read_ptx_sreg_ctaid_y,
+                                  Intrinsic::nvvm_read_ptx_sreg_ctaid_z};
+constexpr Registers grid_size{Intrinsic::nvvm_read_ptx_sreg_nctaid_x, Intrinsic::nvvm_read_ptx_sreg_nctaid_y,
+                              Intrinsic::nvvm_read_ptx_sreg_nctaid_z};
+
+class EntryWriter {
+ public:
+  EntryWriter(const Kernel& kernel, const KernelFacts& facts, Function& entry)
+      : kernel_(kernel),
+        facts_(facts),
+        builder_(BasicBlock::Create(entry.getContext(), "", &entry)),
+        position_type_(builder_.getIntNTy(facts.narrow && facts.exact_grid ? 32 : 64)) {}
+
+  void write() {
+    emit_if(builder_, kernel_.emit_is_enabled(builder_), [&] {
+      find_interior();
+      write_tiles(kernel_.rank(), {number(0), number(0), number(0)});
+      if (kernel_.has_remainder()) write_remainder();
+    });
+    builder_.CreateRetVoid();
+  }
+
+ private:
+  Value* number(std::int64_t value) { return builder_.getInt64(value); }
+  Value* add(Value* a, Value* b) { return builder_.CreateAdd(a, b, "", true, true); }
+  Value* multiply(Value* a, Value* b) { return builder_.CreateMul(a, b, "", true, true); }
+  Value* larger(Value* a, Value* b) { return builder_.CreateBinaryIntrinsic(Intrinsic::smax, a, b); }
+
+  Value* read(const Registers& registers, std::size_t dimension, Type* type) {
+    return builder_.CreateZExt(builder_.CreateIntrinsic(registers[dimension], {}), type);
+  }
+
+  // Along each dimension, the tiles cover `begin_` to `end_`.
+  void find_interior() {
+    extents_ = kernel_.emit_extents(builder_);
+    for (std::size_t dimension = 0; dimension < kernel_.rank(); ++dimension) {
+      const std::int64_t size = kernel_.tiling().size[dimension];
+      Value* extent = extents_[dimension] = larger(extents_[dimension], number(0));
+      Value* first = number(divideCeilSigned(kernel_.margins().low[dimension], size) * size);
+      Value* last = builder_.CreateAnd(builder_.CreateNSWSub(extent, number(kernel_.margins().high[dimension])), -size);
+      begin_[dimension] = builder_.CreateBinaryIntrinsic(Intrinsic::smin, first, extent);
+      end_[dimension] = larger(last, begin_[dimension]);
+    }
+  }
+
+  void write_tiles(std::size_t remaining, Indices at) {
+    if (remaining == 0) {
+      kernel_.emit_tile(builder_, at);
+      return;
+    }
+    const std::size_t dimension = remaining - 1;
+    const auto part = [&](const Registers& registers) { return read(registers, dimension, position_type_); };
+    Value* size = ConstantInt::get(position_type_, kernel_.tiling().size[dimension]);
+    Value* thread = add(multiply(part(block_in_grid), part(block_size)), part(thread_in_block));
+    Value* first = builder_.CreateZExt(multiply(thread, size), builder_.getInt64Ty(), "", true);
+    const auto write_inner = [&](Value* position) {
+      at[dimension] = position;
+      emit_if(builder_, builder_.CreateICmpSGE(position, begin_[dimension]), [&] { write_tiles(dimension, at); });
+    };
+    if (facts_.exact_grid) {
+      emit_if(builder_, builder_.CreateICmpSLT(first, end_[dimension]), [&] { write_inner(first); });
+    } else {
+      keep_rolled(emit_loop(builder_, first, end_[dimension],
+                            multiply(multiply(part(grid_size), part(block_size)), size), write_inner));
+    }
+  }
+
+  void keep_rolled(BranchInst* back_edge) {
+    LLVMContext& context = builder_.getContext();
+    MDNode* option = MDNode::get(context, MDString::get(context, "llvm.loop.unroll.disable"));
+    back_edge->setMetadata(LLVMContext::MD_loop, makePostTransformationMetadata(context, nullptr, {}, {option}));
+  }
+
+  /// A thread's or a block's number among all, and how many there are.
+  std::pair<Value*, Value*> flatten(const Registers& positions, const Registers& sizes, Type* type) {
+    Value* position = ConstantInt::get(type, 0);
+    Value* count = ConstantInt::get(type, 1);
+    for (std::size_t dimension = kernel_.rank(); dimension-- > 0;) {
+      Value* size = read(sizes, dimension, type);
+      position = add(multiply(position, size), read(positions, dimension, type));
+      count = multiply(count, size);
+    }
+    return {builder_.CreateZExt(position, builder_.getInt64Ty()), builder_.CreateZExt(count, builder_.getInt64Ty())};
+  }
+
+  // The remainder is one slab for each dimension: outside the interior along it, inside along the outer ones, and
+  // anywhere along the inner ones.
+  Value* slab_extent(std::size_t slab, std::size_t dimension) {
+    Value* inside = builder_.CreateNSWSub(end_[dimension], begin_[dimension]);
+    if (dimension == slab) return builder_.CreateNSWSub(extents_[dimension], inside);
+    return dimension > slab ? inside : extents_[dimension];
+  }
+
+  Indices locate(Value* item, ArrayRef<Value*> slab_starts) {
+    const auto by_slab = [&](function_ref<Value*(std::size_t)> value_in) {
+      Value* chosen = value_in(0);
+      for (std::size_t slab = 1; slab < kernel_.rank(); ++slab) {
+        chosen = builder_.CreateSelect(builder_.CreateICmpSGE(item, slab_starts[slab]), value_in(slab), chosen);
+      }
+      return chosen;
+    };
+    Indices at{number(0), number(0), number(0)};
+    Value* rest = builder_.CreateNUWSub(item, by_slab([&](std::size_t slab) { return slab_starts[slab]; }));
+    for (std::size_t dimension = 0; dimension < kernel_.rank(); ++dimension) {
+      Value* place = rest;
+      if (dimension + 1 < kernel_.rank()) {
+        Value* size = by_slab([&](std::size_t slab) { return slab_extent(slab, dimension); });
+        place = builder_.CreateURem(rest, size);
+        rest = builder_.CreateUDiv(rest, size);
+      }
+      Value* gap = builder_.CreateNSWSub(end_[dimension], begin_[dimension]);
+      Value* past_gap = builder_.CreateSelect(builder_.CreateICmpSGE(place, begin_[dimension]), gap, number(0));
+      at[dimension] = add(place, by_slab([&](std::size_t slab) {
+                            if (dimension == slab) return past_gap;
+                            return dimension > slab ? begin_[dimension] : number(0);
+                          }));
+    }
+    return at;
+  }
+
+  void write_remainder() {
+    SmallVector<Value*> slab_starts{number(0)};
+    for (std::size_t slab = 0; slab < kernel_.rank(); ++slab) {
+      Value* size = number(1);
+      for (std::size_t dimension = 0; dimension < kernel_.rank(); ++dimension)
+        size = multiply(size, slab_extent(slab, dimension));
+      slab_starts.push_back(add(slab_starts.back(), size));
+    }
+    const auto [block, blocks] = flatten(block_in_grid, grid_size, builder_.getInt64Ty());
+    const auto [thread, threads] = flatten(thread_in_block, block_size, builder_.getInt32Ty());
+    keep_rolled(emit_loop(builder_, add(multiply(block, threads), thread), slab_starts.back(),
+                          multiply(blocks, threads),
+                          [&](Value* item) { kernel_.emit_body(builder_, locate(item, slab_starts)); }));
+  }
+
+  const Kernel& kernel_;
+  const KernelFacts& facts_;
+  IRBuilder<> builder_;
+  Type* position_type_;
+  Indices extents_{};
+  Indices begin_{};
+  Indices end_{};
+};
+
+}  // namespace
+
+ThreadLayout choose_layout(const Kernel& kernel) {
+  const Tiling& tiling = kernel.tiling();
+  ThreadLayout layout{.rank = static_cast<std::uint32_t>(kernel.rank()), .tile = tiling.size};
+  if (kernel.rank() == 0) return layout;
+  layout.block_threads = tiling.has_loops ? 128 : 256;
+  // Where iterations differ in length, those of a square patch differ less than those of a row.
+  layout.block_width = tiling.has_divergent_loops ? 8 : 32;
+  if (auto v = environment("GYRE_X_THREADS")) layout.block_threads = std::stoi(*v);
+  if (auto v = environment("GYRE_X_WIDTH")) layout.block_width = std::stoi(*v);
+  return layout;
+}
+
+Function& add_entry(const Kernel& kernel, const KernelFacts& facts, const ThreadLayout& layout) {
+  Function& entry = *kernel.create_function(entry_symbol, {});
+  entry.setCallingConv(CallingConv::PTX_Kernel);
+  entry.addFnAttr("nvvm.maxntid", std::to_string(layout.block_threads));
+  EntryWriter(kernel, facts, entry).write();
+  return entry;
+}
+
+}  // namespace gyre::cuda

@@ -1,0 +1,68 @@
+#include "backends/cuda/cuda_queue.hpp"
+
+#include <llvm/ADT/SmallVectorExtras.h>
+
+#include "backends/cuda/cuda_entry.hpp"
+#include "support/text.hpp"
+
+namespace gyre::cuda {
+
+CudaKernel::CudaKernel(Context context, const CudaCode& code, int multiprocessors)
+    : layout_(code.layout), parameters_(code.parameters), multiprocessors_(multiprocessors) {
+  const ContextScope scope(context);
+  Module module = nullptr;
+  check(driver().load_module(&module, code.image.data()), "load a kernel");
+  check(driver().module_function(&function_, module, entry_symbol), "load a kernel");
+}
+
+void CudaKernel::launch(Stream stream, const std::optional<Extents>& extents, std::span<std::uint64_t> values) const {
+  const auto [grid, block] = choose_shape(layout_, extents, multiprocessors_);
+  auto parameters = llvm::map_to_vector<32>(parameters_, [&](std::uint32_t slot) -> void* { return &values[slot]; });
+  check(driver().launch(function_, grid[0], grid[1], grid[2], block[0], block[1], block[2], 0, stream,
+                        parameters.data(), nullptr),
+        "launch a kernel");
+}
+
+std::string CudaKernel::describe_launch(const std::optional<Extents>& extents) const {
+  const auto [grid, block] = choose_shape(layout_, extents, multiprocessors_);
+  const auto triple = [](const Extents& sizes) { return text("({0}, {1}, {2})", sizes[0], sizes[1], sizes[2]); };
+  return text("grid {0}, block {1}, iterations a thread {2}", triple(grid), triple(block), triple(layout_.tile));
+}
+
+CudaQueue::CudaQueue(Context context) : context_(context) {
+  const ContextScope scope(context_);
+  check(driver().create_stream(&stream_, non_blocking_stream), "create a stream");
+}
+
+CudaQueue::~CudaQueue() {
+  const ContextScope scope(context_);
+  driver().destroy_stream(stream_);
+}
+
+void CudaQueue::upload(void* device, const void* host, std::size_t bytes) {
+  const ContextScope scope(context_);
+  check(driver().copy_to_device(device, host, bytes, stream_), "copy to the device");
+}
+
+void CudaQueue::download(void* host, const void* device, std::size_t bytes) {
+  const ContextScope scope(context_);
+  check(driver().copy_to_host(host, device, bytes, stream_), "copy to the host");
+}
+
+void CudaQueue::clear(void* device, std::size_t bytes) {
+  const ContextScope scope(context_);
+  check(driver().fill(device, 0, bytes, stream_), "clear memory");
+}
+
+void CudaQueue::launch(const LoadedKernel& kernel, const std::optional<Extents>& extents,
+                       std::span<std::uint64_t> values) {
+  const ContextScope scope(context_);
+  static_cast<const CudaKernel&>(kernel).launch(stream_, extents, values);
+}
+
+void CudaQueue::wait() {
+  const ContextScope scope(context_);
+  check(driver().wait_for_stream(stream_), "finish its work");
+}
+
+}  // namespace gyre::cuda

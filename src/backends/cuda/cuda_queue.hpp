@@ -1,0 +1,44 @@
+// Kernels loaded on a GPU, and the stream that runs them.
+#pragma once
+
+#include "backends/backend.hpp"
+#include "backends/cuda/driver.hpp"
+#include "backends/cuda/ptx_target.hpp"
+
+namespace gyre::cuda {
+
+class CudaKernel final : public LoadedKernel {
+ public:
+  /// The module stays loaded until the process ends.
+  CudaKernel(Context context, const CudaCode& code, int multiprocessors);
+
+  void launch(Stream stream, const std::optional<Extents>& extents, std::span<std::uint64_t> values) const;
+  [[nodiscard]] std::string describe_launch(const std::optional<Extents>& extents) const override;
+
+ private:
+  Function function_ = nullptr;
+  ThreadLayout layout_;
+  std::vector<std::uint32_t> parameters_;
+  int multiprocessors_;
+};
+
+class CudaQueue final : public Queue {
+ public:
+  explicit CudaQueue(Context context);
+  CudaQueue(const CudaQueue&) = delete;
+  CudaQueue& operator=(const CudaQueue&) = delete;
+  ~CudaQueue() override;
+
+  void upload(void* device, const void* host, std::size_t bytes) override;
+  void download(void* host, const void* device, std::size_t bytes) override;
+  void clear(void* device, std::size_t bytes) override;
+  void launch(const LoadedKernel& kernel, const std::optional<Extents>& extents,
+              std::span<std::uint64_t> values) override;
+  void wait() override;
+
+ private:
+  Context context_;
+  Stream stream_ = nullptr;
+};
+
+}  // namespace gyre::cuda

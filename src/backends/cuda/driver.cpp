@@ -1,0 +1,116 @@
+#include "backends/cuda/driver.hpp"
+
+#include <dlfcn.h>
+
+#include <gyre/error.hpp>
+
+#include "support/text.hpp"
+
+namespace gyre::cuda {
+namespace {
+
+constexpr int oldest_version = 12010;  // The first to take PTX 8.1, and so 32 KiB of kernel parameters.
+
+/// A driver, or why there is none.
+struct Outcome {
+  Driver driver{};
+  std::string problem{};
+};
+
+std::string describe(const Driver& api, Result result) {
+  const char* name = "an unknown error";
+  const char* explanation = "";
+  if (api.error_name(result, &name) != 0 || api.error_text(result, &explanation) != 0) return text("error {0}", result);
+  return text("{0} ({1})", explanation, name);
+}
+
+bool find_functions(void* library, Driver& api) {
+  bool has_all = true;
+  const auto find = [&]<class Function>(Function*& function, const char* name) {
+    function = reinterpret_cast<Function*>(dlsym(library, name));
+    has_all &= function != nullptr;
+  };
+  find(api.init, "cuInit");
+  find(api.get_version, "cuDriverGetVersion");
+  find(api.error_name, "cuGetErrorName");
+  find(api.error_text, "cuGetErrorString");
+  find(api.device_count, "cuDeviceGetCount");
+  find(api.device_get, "cuDeviceGet");
+  find(api.device_name, "cuDeviceGetName");
+  find(api.device_memory, "cuDeviceTotalMem_v2");
+  find(api.device_attribute, "cuDeviceGetAttribute");
+  find(api.retain_primary_context, "cuDevicePrimaryCtxRetain");
+  find(api.current_context, "cuCtxGetCurrent");
+  find(api.push_context, "cuCtxPushCurrent_v2");
+  find(api.pop_context, "cuCtxPopCurrent_v2");
+  find(api.memory_info, "cuMemGetInfo_v2");
+  find(api.allocate, "cuMemAlloc_v2");
+  find(api.free, "cuMemFree_v2");
+  find(api.allocate_host, "cuMemHostAlloc");
+  find(api.free_host, "cuMemFreeHost");
+  find(api.fill, "cuMemsetD8Async");
+  find(api.copy_to_device, "cuMemcpyHtoDAsync_v2");
+  find(api.copy_to_host, "cuMemcpyDtoHAsync_v2");
+  find(api.create_stream, "cuStreamCreate");
+  find(api.destroy_stream, "cuStreamDestroy_v2");
+  find(api.wait_for_stream, "cuStreamSynchronize");
+  find(api.create_linker, "cuLinkCreate_v2");
+  find(api.add_to_linker, "cuLinkAddData_v2");
+  find(api.complete_link, "cuLinkComplete");
+  find(api.destroy_linker, "cuLinkDestroy");
+  find(api.load_module, "cuModuleLoadData");
+  find(api.module_function, "cuModuleGetFunction");
+  find(api.launch, "cuLaunchKernel");
+  return has_all;
+}
+
+Outcome open_driver() {
+  void* library = dlopen("libcuda.so.1", RTLD_NOW);
+  if (library == nullptr) return {.problem = "NVIDIA's driver (libcuda.so.1) is not installed"};
+  Driver api{};
+  if (!find_functions(library, api) || api.get_version(&api.version) != 0 || api.version < oldest_version) {
+    return {.problem = "NVIDIA's driver is too old; Gyre needs 530 (CUDA 12.1) or later"};
+  }
+  if (const Result result = api.init(0); result != 0)
+    return {.problem = "NVIDIA's driver reports " + describe(api, result)};
+  return {.driver = api};
+}
+
+// After these errors every later call fails too.
+bool is_fatal(Result result) {
+  return result == 700 || result == 702 || result == 710 || (result >= 714 && result <= 719);
+}
+
+const Outcome& outcome() {
+  static const auto* const opened = new Outcome(open_driver());
+  return *opened;
+}
+
+}  // namespace
+
+const std::string& driver_problem() { return outcome().problem; }
+const Driver& driver() { return outcome().driver; }
+
+void check(Result result, const char* action) {
+  if (result == 0) return;
+  const std::string cause = describe(driver(), result);
+  if (!is_fatal(result)) throw Error(text("CUDA could not {0}: {1}", action, cause));
+  throw Error(
+      text("the CUDA device is lost: {0}\n  A kernel probably went outside a buffer. CUDA cannot be used again "
+           "until the process restarts.\n  Call the kernel directly under AddressSanitizer to find the place.",
+           cause));
+}
+
+// If this fails, so does the call that it is for, and that is reported.
+ContextScope::ContextScope(Context context) {
+  Context current = nullptr;
+  driver().current_context(&current);
+  was_pushed_ = current != context && driver().push_context(context) == 0;
+}
+
+ContextScope::~ContextScope() {
+  Context popped = nullptr;
+  if (was_pushed_) driver().pop_context(&popped);
+}
+
+}  // namespace gyre::cuda

@@ -1,0 +1,88 @@
+// The part of the CUDA driver API that Gyre uses. It is opened at run time, so building needs no toolkit.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+namespace gyre::cuda {
+
+// The driver's handles are pointers, and its device addresses are as wide as one.
+using Result = int;
+using Context = struct OpaqueContext*;
+using Stream = struct OpaqueStream*;
+using Module = struct OpaqueModule*;
+using Function = struct OpaqueFunction*;
+using Linker = struct OpaqueLinker*;
+
+inline constexpr Result out_of_memory = 2;
+inline constexpr int multiprocessor_count = 16;
+inline constexpr int compute_capability_major = 75;
+inline constexpr int compute_capability_minor = 76;
+inline constexpr unsigned non_blocking_stream = 1;
+inline constexpr unsigned portable_host_memory = 1;
+inline constexpr int error_log_option = 5;
+inline constexpr int error_log_size_option = 6;
+inline constexpr int ptx_input = 1;
+
+struct Driver {
+  int version = 0;  // 13000 for CUDA 13.0.
+
+  Result (*init)(unsigned flags);
+  Result (*get_version)(int* version);
+  Result (*error_name)(Result error, const char** name);
+  Result (*error_text)(Result error, const char** text);
+  Result (*device_count)(int* count);
+  Result (*device_get)(int* device, int ordinal);
+  Result (*device_name)(char* name, int room, int device);
+  Result (*device_memory)(std::size_t* bytes, int device);
+  Result (*device_attribute)(int* value, int attribute, int device);
+  Result (*retain_primary_context)(Context* context, int device);
+  Result (*current_context)(Context* context);
+  Result (*push_context)(Context context);
+  Result (*pop_context)(Context* context);
+  Result (*memory_info)(std::size_t* free, std::size_t* total);
+  Result (*allocate)(void** address, std::size_t bytes);
+  Result (*free)(void* address);
+  Result (*allocate_host)(void** address, std::size_t bytes, unsigned flags);
+  Result (*free_host)(void* address);
+  Result (*fill)(void* address, unsigned char byte, std::size_t bytes, Stream stream);
+  Result (*copy_to_device)(void* to, const void* from, std::size_t bytes, Stream stream);
+  Result (*copy_to_host)(void* to, const void* from, std::size_t bytes, Stream stream);
+  Result (*create_stream)(Stream* stream, unsigned flags);
+  Result (*destroy_stream)(Stream stream);
+  Result (*wait_for_stream)(Stream stream);
+  Result (*create_linker)(unsigned option_count, int* options, void** values, Linker* linker);
+  Result (*add_to_linker)(Linker linker, int kind, const void* data, std::size_t bytes, const char* name,
+                          unsigned option_count, int* options, void** values);
+  Result (*complete_link)(Linker linker, void** cubin, std::size_t* bytes);
+  Result (*destroy_linker)(Linker linker);
+  Result (*load_module)(Module* module, const void* image);
+  Result (*module_function)(Function* function, Module module, const char* name);
+  Result (*launch)(Function function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+                   unsigned block_y, unsigned block_z, unsigned shared_bytes, Stream stream, void** parameters,
+                   void** extra);
+};
+
+/// Why the driver cannot be used; empty if it can.
+const std::string& driver_problem();
+
+/// The initialised driver, if there is no problem.
+const Driver& driver();
+
+/// Throws an `Error` that names the action unless it succeeded.
+void check(Result result, const char* action);
+
+/// Makes a context current for a scope, and leaves the thread as it was found.
+class ContextScope {
+ public:
+  explicit ContextScope(Context context);
+  ContextScope(const ContextScope&) = delete;
+  ContextScope& operator=(const ContextScope&) = delete;
+  ~ContextScope();
+
+ private:
+  bool was_pushed_ = false;
+};
+
+}  // namespace gyre::cuda

@@ -1,0 +1,31 @@
+// NVIDIA's math library, which comes with the CUDA toolkit as bitcode.
+#pragma once
+
+#include <string>
+
+#include "support/digest.hpp"
+
+namespace llvm {
+class Module;
+}
+
+namespace gyre::cuda {
+
+struct Libdevice {
+  std::string path{};
+  std::string bitcode{};
+  Digest digest{};
+  std::string problem{};  // Why there is none.
+};
+
+inline constexpr const char* libdevice_advice =
+    "Install the CUDA toolkit or conda-forge's cuda-nvvm-impl, or set GYRE_LIBDEVICE to libdevice.10.bc.";
+
+/// Looked for once. Only kernels that call math functions need it.
+const Libdevice& libdevice();
+
+/// Replaces the module's math calls by libdevice's code, and says whether there were any. Throws a `Refusal` if it is
+/// needed and missing.
+bool link_math(llvm::Module& module, int compute_capability);
+
+}  // namespace gyre::cuda

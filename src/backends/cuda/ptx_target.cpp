@@ -1,0 +1,103 @@
+#include "backends/cuda/ptx_target.hpp"
+
+#include <llvm/IR/InstIterator.h>
+#include <llvm/Support/TargetSelect.h>
+
+#include <mutex>
+
+#include "backends/cuda/cuda_entry.hpp"
+#include "backends/cuda/libdevice.hpp"
+#include "backends/target_machine.hpp"
+#include "compiler/inline_calls.hpp"
+#include "compiler/kernel.hpp"
+#include "compiler/narrow_indices.hpp"
+#include "support/environment.hpp"
+#include "support/serialise.hpp"
+#include "support/text.hpp"
+
+namespace gyre::cuda {
+namespace {
+
+using namespace llvm;
+
+// The driver translates PTX for one of these to any later GPU.
+constexpr std::array<int, 6> architectures{90, 89, 87, 86, 80, oldest_compute_capability};
+constexpr std::int64_t max_lanes = 32;
+constexpr std::int64_t threads_to_fill_multiprocessor = 896;
+constexpr TileLimits tile_limits{
+    .vector_bytes = vector_bytes, .max_instructions = 4096, .tiles_loop_free_bodies = true, .unrolls_tiles = true};
+
+// All that a body without loops or library calls gains from O3, in a fraction of its time.
+constexpr const char* light_pipeline =
+    "function(sroa<modify-cfg>,early-cse<memssa>,instcombine<no-verify-fixpoint>,correlated-propagation,simplifycfg,"
+    "gvn,instcombine<no-verify-fixpoint>,infer-alignment)";
+
+void initialise_llvm() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+  });
+}
+
+// Atomics are among the threads of one device. NVPTX drops the ordering of an atomicrmw, so fences stand for it.
+void lower_atomics(Function& entry) {
+  const SyncScope::ID device = entry.getContext().getOrInsertSyncScopeID("device");
+  for (Instruction& instruction : make_early_inc_range(instructions(entry))) {
+    if (!instruction.isAtomic()) continue;
+    setAtomicSyncScopeID(&instruction, device);
+    auto* update = dyn_cast<AtomicRMWInst>(&instruction);
+    if (update == nullptr) continue;
+    const AtomicOrdering ordering = update->getOrdering();
+    update->setOrdering(AtomicOrdering::Monotonic);
+    if (isReleaseOrStronger(ordering)) IRBuilder<>(update).CreateFence(ordering, device);
+    if (isAcquireOrStronger(ordering)) IRBuilder<>(update->getNextNode()).CreateFence(AtomicOrdering::Acquire, device);
+  }
+}
+
+}  // namespace
+
+PtxTarget::PtxTarget(int compute_capability, int multiprocessors, const std::string& assembler)
+    : architecture_(*find_if(architectures, [&](int one) { return one <= compute_capability; })),
+      multiprocessors_(multiprocessors),
+      identity_(
+          text("sm_{0} {1} {2:x}{3:x}", compute_capability, assembler, libdevice().digest[0], libdevice().digest[1])) {
+  initialise_llvm();
+}
+
+DeviceTraits PtxTarget::traits() const {
+  return {.threads_to_fill = multiprocessors_ * threads_to_fill_multiprocessor,
+          .max_lanes = max_lanes,
+          .max_grid = max_grid,
+          .wants_alignment = true};
+}
+
+std::string PtxTarget::compile(const KernelRequest& request) const {
+  const std::string processor = text("sm_{0}", architecture_);
+  const std::unique_ptr<TargetMachine> machine =
+      create_target_machine(Triple("nvptx64-nvidia-cuda"), processor, "+ptx81");
+  CompileContext context;
+  Optimiser optimiser(machine.get());
+  const Kernel kernel(request, context, *machine, optimiser, tile_limits);
+  llvm::Module& module = kernel.module();
+
+  const ThreadLayout layout = choose_layout(kernel);
+  llvm::Function& entry = add_entry(kernel, request.facts, layout);
+  inline_all(entry);
+  optimiser.run(module, "globaldce");
+  const bool calls_library = link_math(module, architecture_);
+  lower_atomics(entry);
+  finish_pass(module, "adding the GPU's entry");
+  optimiser.run(module, calls_library || kernel.has_loops() ? "default<O3>" : light_pipeline);
+  narrow_indices(entry);
+  if (prints(Listing::ir)) print_listing("IR for " + processor, to_text(module));
+
+  const std::string ptx = generate_code(module, *machine, CodeGenFileType::AssemblyFile);
+  context.throw_if_failed();
+  if (prints(Listing::ptx)) print_listing("PTX for " + processor, ptx);
+  return to_bytes(CudaCode{.image = assemble(ptx), .layout = layout, .parameters = kernel.parameters()});
+}
+
+}  // namespace gyre::cuda

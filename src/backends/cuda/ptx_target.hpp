@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "backends/backend.hpp"
+#include "backends/cuda/launch_shape.hpp"
+
+namespace gyre::cuda {
+
+inline constexpr int oldest_compute_capability = 75;
+
+struct CudaCode {
+  std::string image{};  // PTX, or the cubin made from it.
+  ThreadLayout layout{};
+  std::vector<std::uint32_t> parameters{};
+
+  void serialize(auto& archive) { archive(image, layout, parameters); }
+};
+
+/// Compiles to a `CudaCode` that holds PTX.
+class PtxTarget : public Target {
+ public:
+  /// `assembler` names whatever a derived class turns the PTX into a cubin with.
+  PtxTarget(int compute_capability, int multiprocessors, const std::string& assembler = "");
+
+  [[nodiscard]] const std::string& identity() const override { return identity_; }
+  [[nodiscard]] DeviceTraits traits() const override;
+  [[nodiscard]] std::string compile(const KernelRequest& request) const override;
+
+ protected:
+  [[nodiscard]] virtual std::string assemble(const std::string& ptx) const { return ptx; }
+
+ private:
+  int architecture_;
+  int multiprocessors_;
+  std::string identity_;
+};
+
+}  // namespace gyre::cuda

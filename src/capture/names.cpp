@@ -1,0 +1,41 @@
+#include "capture/names.hpp"
+
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/Support/FormatVariadic.h>
+#include <llvm/Support/Path.h>
+
+#include <cstdlib>
+#include <memory>
+
+namespace gyre {
+
+std::string readable_name(llvm::StringRef symbol) {
+  const std::string mangled = symbol.split('.').first.str();  // The linker numbers names that collide.
+  llvm::ItaniumPartialDemangler demangler;
+  if (demangler.partialDemangle(mangled.c_str()) || !demangler.isFunction()) return llvm::demangle(mangled);
+  const std::unique_ptr<char, decltype(&std::free)> name(demangler.getFunctionName(nullptr, nullptr), &std::free);
+  llvm::StringRef text = name.get();
+  text.consume_front("(anonymous namespace)::");
+  return text.str();
+}
+
+std::string describe_frame(llvm::StringRef symbol, const llvm::DILocation* location) {
+  if (location == nullptr || location->getLine() == 0) return readable_name(symbol);
+  return llvm::formatv("{0} ({1}:{2})", readable_name(symbol), llvm::sys::path::filename(location->getFilename()),
+                       location->getLine());
+}
+
+bool is_library_symbol(llvm::StringRef symbol) {
+  if (!symbol.consume_front("_Z")) return symbol.starts_with("gyre");
+  symbol = symbol.ltrim("ZNKRO");
+  return symbol.starts_with("S") || symbol.starts_with("9__gnu_cxx") || symbol.starts_with("4gyre");
+}
+
+std::string literal_text(const llvm::Value* value) {
+  llvm::StringRef text;
+  return value->getType()->isPointerTy() && llvm::getConstantStringInfo(value, text) ? text.str() : std::string();
+}
+
+}  // namespace gyre

@@ -1,0 +1,116 @@
+#include "compiler/analyse_task.hpp"
+
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/Module.h>
+
+#include "capture/rewrite_failures.hpp"
+#include "compiler/check_supported.hpp"
+#include "compiler/describe_accesses.hpp"
+#include "compiler/inline_calls.hpp"
+#include "compiler/launch_script.hpp"
+#include "compiler/link_task.hpp"
+#include "compiler/live_values.hpp"
+#include "compiler/llvm_passes.hpp"
+#include "compiler/math_functions.hpp"
+#include "compiler/serial_kernel.hpp"
+#include "compiler/simplify_task.hpp"
+#include "compiler/source_place.hpp"
+
+namespace gyre {
+namespace {
+
+using namespace llvm;
+
+Function& flatten(Module& module, const TaskSignature& signature, Optimiser& optimiser) {
+  Function& task = link_task(module, signature);
+  track_call_chains(module);
+  inline_calls(task, optimiser);
+  check_no_host_code(task);
+  rewrite_failures(task);
+  normalise_math(task);
+  simplify_task(task, optimiser);
+  check_supported(task);
+  optimiser.run(module, "globaldce");
+  finish_pass(module, "flattening");
+  return task;
+}
+
+void shape_loops(Function& task, const TaskSignature& signature, ScratchLayout& scratch, Optimiser& optimiser) {
+  optimiser.run(task, "loop-simplify");
+  LoopStructure structure(task);
+  check_outer_loops(task, structure);
+  place_variables(task, signature, structure, scratch);
+  const PointerOrigins origins(task, signature);
+  origins.check_addresses(task);
+  form_grids(task, structure, origins);
+  // With its test at the bottom, a sequential loop's body runs as often as its header.
+  optimiser.run(task, "loop(loop-rotate),loop-simplify");
+  finish_pass(*task.getParent(), "forming grids");
+}
+
+void cut_into_kernels(Function& task, const TaskSignature& signature, ScratchLayout& scratch, TaskSummary& summary) {
+  LoopStructure structure(task);
+  const PointerOrigins origins(task, signature);
+  describe_accesses(task, signature, structure, origins, summary);
+
+  const LiveValues live(task, origins);
+  const auto handed = map_to_vector(structure.nests, [&](const LoopNest& nest) { return live.handed_to(nest); });
+  write_launch_script(task, signature, structure, origins, handed, summary);
+  const bool is_scripted = summary.control == Control::scripted;
+  const SavedValues saved = is_scripted ? SavedValues() : choose_saved_values(task, structure, handed, scratch);
+
+  const KernelAbi abi(signature);
+  for (const auto [number, nest] : enumerate(structure.nests)) {
+    outline_kernel(task, abi, nest, number, handed[number], saved, summary);
+    PointerOrigins::Objects indirect = origins.scratch_contents();
+    for (const Instruction* value : handed[number]) indirect |= origins.of(value);
+    summary.kernels[number].indirect_buffers = origins.buffers(indirect);
+  }
+  if (is_scripted) {
+    task.setLinkage(GlobalValue::InternalLinkage);
+    return;
+  }
+  const bool saves_addresses = !structure.nests.empty();
+  make_serial_kernel(task, abi, structure, saved, summary);
+  if (saves_addresses) summary.kernels.back().indirect_buffers = origins.buffers(origins.none().flip());
+}
+
+void list_used_fields(const Module& module, const TaskSignature& signature, TaskSummary& summary) {
+  for (const auto [number, kernel] : enumerate(summary.kernels)) {
+    SmallVector<const Function*> functions{module.getFunction(KernelAbi::body_name(number))};
+    for (std::size_t dimension = 0; dimension < kernel.extents.size(); ++dimension) {
+      functions.push_back(module.getFunction(KernelAbi::extent_name(number, dimension)));
+    }
+    for (std::uint32_t field = 0; field < signature.fields.size(); ++field) {
+      const auto uses_it = [&](const Function* one) { return !KernelAbi::argument(*one, field)->use_empty(); };
+      if (any_of(functions, uses_it)) kernel.fields.push_back(field);
+    }
+  }
+}
+
+}  // namespace
+
+AnalysedTask analyse_task(const TaskSignature& signature) {
+  CompileContext context;
+  Module module("task", context);
+  Optimiser optimiser;
+  ScratchLayout scratch;
+  TaskSummary summary;
+
+  Function& task = flatten(module, signature, optimiser);
+  shape_loops(task, signature, scratch, optimiser);
+  cut_into_kernels(task, signature, scratch, summary);
+  StripDebugInfo(module);
+  optimiser.run(module, "globaldce");
+  finish_pass(module, "cutting into kernels");
+  context.throw_if_failed();
+
+  list_used_fields(module, signature, summary);
+  const bool uses_scratch =
+      scratch.size() > ScratchLayout().size() || (summary.control != Control::scripted && summary.kernels.size() > 1);
+  summary.scratch_bytes = uses_scratch ? scratch.size() : 0;
+  return {.summary = std::move(summary), .bitcode = to_bitcode(module)};
+}
+
+}  // namespace gyre

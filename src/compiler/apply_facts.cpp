@@ -1,0 +1,86 @@
+#include "compiler/apply_facts.hpp"
+
+#include <llvm/ADT/SmallBitVector.h>
+#include <llvm/IR/ConstantRange.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Operator.h>
+
+#include "compiler/kernel_abi.hpp"
+
+namespace gyre {
+namespace {
+
+using namespace llvm;
+
+void describe_fields(Function& function, const KernelRequest& request) {
+  for (const auto [slot, field] : enumerate(request.signature.fields)) {
+    Argument* argument = KernelAbi::argument(function, slot);
+    if (const auto& bits = request.facts.folded[slot]) {
+      argument->replaceAllUsesWith(ConstantInt::get(argument->getType(), *bits));
+    } else if (field.kind == detail::FieldKind::length && request.facts.narrow) {
+      argument->addAttr(Attribute::get(function.getContext(), Attribute::Range,
+                                       ConstantRange(APInt(64, 0), APInt(64, narrow_limit))));
+    }
+  }
+}
+
+void describe_buffers(Function& function, const KernelRequest& request) {
+  const TaskSignature& signature = request.signature;
+  const KernelAbi abi(signature);
+  const unsigned count = signature.scratch();
+  // By group of overlapping buffers. With atomics other threads write what this one reads, which noalias denies.
+  SmallBitVector written(count + 1);
+  SmallBitVector shared(count + 1);
+  for (const auto [number, access] : enumerate(request.task.summary.accesses)) {
+    if (access.kernel.value_or(request.task.summary.kernels.size() - 1) != request.number || !access.writes()) continue;
+    const bool is_atomic = access.kind == AccessKind::atomic || is_contained(request.facts.atomic_updates, number);
+    for (const std::uint32_t buffer : access.buffers) {
+      written.set(signature.group_of(buffer));
+      if (is_atomic) shared.set(signature.group_of(buffer));
+    }
+  }
+  for (const std::uint32_t buffer : request.summary().indirect_buffers) shared.set(signature.group_of(buffer));
+  for (const BufferAlias& alias : signature.aliases) {
+    if (alias.same_as != alias.group) shared.set(alias.group);
+  }
+
+  const Attribute aligned = Attribute::getWithAlignment(function.getContext(), Align(vector_bytes));
+  for (unsigned buffer = 0; buffer < count; ++buffer) {
+    Argument* argument = abi.buffer(function, buffer);
+    const unsigned group = signature.group_of(buffer);
+    if (!written[group] || !shared[group]) argument->addAttr(Attribute::NoAlias);
+    if (!written[group]) argument->addAttr(Attribute::ReadOnly);
+    if (is_contained(request.facts.aligned_buffers, buffer)) argument->addAttr(aligned);
+  }
+  abi.extra(function, Extra::scratch)->addAttr(aligned);
+  const bool all_aligned = all_of(request.summary().indirect_buffers, [&](std::uint32_t buffer) {
+    return buffer == count || is_contained(request.facts.aligned_buffers, buffer);
+  });
+  for (const auto [place, value] : enumerate(request.summary().script_values)) {
+    if (value.starts_buffer && all_aligned)
+      KernelAbi::argument(function, abi.first_script_slot() + place)->addAttr(aligned);
+  }
+}
+
+void set_floating_point_mode(Function& function, bool fast_math) {
+  FastMathFlags flags;
+  flags.setAllowContract();
+  // Infinities and NaN keep their meaning even then.
+  flags.setAllowReassoc(fast_math);
+  flags.setAllowReciprocal(fast_math);
+  flags.setApproxFunc(fast_math);
+  flags.setNoSignedZeros(fast_math);
+  for (Instruction& instruction : instructions(function)) {
+    if (isa<FPMathOperator>(instruction)) instruction.setFastMathFlags(flags);
+  }
+}
+
+}  // namespace
+
+void apply_facts(Function& function, const KernelRequest& request) {
+  describe_fields(function, request);
+  describe_buffers(function, request);
+  set_floating_point_mode(function, request.facts.fast_math);
+}
+
+}  // namespace gyre

@@ -1,0 +1,37 @@
+// Decides how many iterations one thread takes: enough along the innermost dimension for whole vector accesses, and
+// several rows where they share loads.
+#pragma once
+
+#include <llvm/ADT/ArrayRef.h>
+
+#include "compiler/summary.hpp"
+
+namespace llvm {
+class Function;
+class Value;
+}  // namespace llvm
+
+namespace gyre {
+
+/// What suits a target.
+struct TileLimits {
+  std::int64_t vector_bytes = 0;
+  std::int64_t max_instructions = 0;
+  bool tiles_loop_free_bodies = false;  // A CPU leaves those to the loop vectoriser.
+  bool unrolls_tiles = false;
+};
+
+struct Tiling {
+  Extents size{1, 1, 1};
+  std::int64_t instructions = 1;  // Roughly, in one iteration, with each loop counted once.
+  bool has_loops = false;
+  bool has_divergent_loops = false;
+
+  [[nodiscard]] std::int64_t lanes() const { return size[0] * size[1] * size[2]; }
+};
+
+/// Each of `extents` is a constant if it is known.
+Tiling choose_tile(llvm::Function& body, llvm::ArrayRef<llvm::Value*> extents, std::int64_t lane_budget,
+                   const TileLimits& limits);
+
+}  // namespace gyre

@@ -1,0 +1,246 @@
+#include "compiler/describe_accesses.hpp"
+
+#include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/Analysis/BasicAliasAnalysis.h>
+#include <llvm/Analysis/CFG.h>
+#include <llvm/Analysis/PostDominators.h>
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/Analysis/TypeBasedAliasAnalysis.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+#include "compiler/expression_builder.hpp"
+#include "compiler/scalar_analysis.hpp"
+#include "compiler/source_place.hpp"
+#include "compiler/updates.hpp"
+
+namespace gyre {
+namespace {
+
+using namespace llvm;
+
+/// Expresses values, and whether blocks run, in terms of the iteration numbers of the loops around them.
+class IterationSpace : public ExpressionBuilder {
+ public:
+  IterationSpace(Function& task, const TaskSignature& signature, const LoopStructure& structure,
+                 const PointerOrigins& origins, ScalarEvolution& evolution, TaskSummary& summary)
+      : ExpressionBuilder(summary.nodes, signature, origins),
+        structure_(structure),
+        evolution_(evolution),
+        post_dominators_(task),
+        loops_(summary.loops) {
+    const ReversePostOrderTraversal<Function*> order(&task);
+    is_irreducible_ = containsIrreducibleCFG<const BasicBlock*>(order, structure.loops);
+  }
+
+  /// Whether the block runs in a given iteration of the loops around it.
+  NodeId guard(const BasicBlock* block) {
+    if (const auto found = guards_.find(block); found != guards_.end()) return found->second;
+    const NodeId computed = compute_guard(block);
+    return guards_[block] = computed;
+  }
+
+  std::uint32_t number(const Loop* loop) {
+    if (const auto found = numbers_.find(loop); found != numbers_.end()) return found->second;
+    const LoopSummary described = describe(*loop);
+    loops_.push_back(described);
+    return numbers_[loop] = loops_.size() - 1;
+  }
+
+ protected:
+  NodeId of_phi(const PHINode& phi) override {
+    const BasicBlock* block = phi.getParent();
+    if (is_irreducible_) return opaque(&phi);
+    if (structure_.loops.isLoopHeader(block)) {
+      const Loop* loop = structure_.loops.getLoopFor(block);
+      if (const ParallelLoop* parallel = as_grid_loop(*loop); parallel != nullptr) return leaf(Op::index, number(loop));
+      const auto* recurrence = dyn_cast<SCEVAddRecExpr>(evolution_.getSCEV(const_cast<PHINode*>(&phi)));
+      return recurrence != nullptr && recurrence->isAffine() ? of_evolution(recurrence) : opaque(&phi);
+    }
+    if (!all_of(phi.blocks(), [&](const BasicBlock* from) { return same_loop(from, block); })) return opaque(&phi);
+    NodeId merged = of(phi.getIncomingValue(0));
+    for (unsigned index = 1; index < phi.getNumIncomingValues(); ++index) {
+      merged = select(edge_guard(phi.getIncomingBlock(index), block), of(phi.getIncomingValue(index)), merged);
+    }
+    return merged;
+  }
+
+  [[nodiscard]] bool is_fixed_during_launch(const Value* value) const override {
+    const auto* instruction = dyn_cast<Instruction>(value);
+    return instruction == nullptr || !structure_.nest_of(instruction->getParent());
+  }
+
+ private:
+  [[nodiscard]] bool same_loop(const BasicBlock* a, const BasicBlock* b) const {
+    return structure_.loops.getLoopFor(a) == structure_.loops.getLoopFor(b);
+  }
+
+  [[nodiscard]] const ParallelLoop* as_grid_loop(const Loop& loop) const {
+    const std::optional<std::uint32_t> nest = structure_.nest_of(loop.getHeader());
+    if (!nest) return nullptr;
+    const auto* found = find_if(structure_.nests[*nest], [&](const ParallelLoop& one) { return one.loop == &loop; });
+    return found != structure_.nests[*nest].end() ? found : nullptr;
+  }
+
+  LoopSummary describe(const Loop& loop) {
+    if (const ParallelLoop* parallel = as_grid_loop(loop)) {
+      return {.count = of(parallel->count()), .exact = true, .in_kernel = true, .in_grid = true};
+    }
+    SmallVector<Loop::Edge> exits;
+    loop.getExitEdges(exits);
+    erase_if(exits, [](const Loop::Edge& edge) { return is_dead_end(edge.second); });
+    const SCEV* repeats = exits.size() == 1 ? evolution_.getExitCount(&loop, exits.front().first)
+                                            : evolution_.getSymbolicMaxBackedgeTakenCount(&loop);
+    const NodeId count = binary(Op::add, convert(Op::zext, of_evolution(repeats), 64), leaf(Op::constant, 1));
+    return {.count = count, .exact = exits.size() == 1, .in_kernel = structure_.nest_of(loop.getHeader()).has_value()};
+  }
+
+  static std::optional<Op> evolution_op(SCEVTypes kind) {
+    switch (kind) {
+      case scAddExpr: return Op::add;
+      case scMulExpr: return Op::mul;
+      case scUDivExpr: return Op::udiv;
+      case scSMinExpr: return Op::smin;
+      case scSMaxExpr: return Op::smax;
+      case scUMinExpr:
+      case scSequentialUMinExpr: return Op::umin;
+      case scUMaxExpr: return Op::umax;
+      default: return std::nullopt;
+    }
+  }
+
+  NodeId of_evolution(const SCEV* expression) {
+    const unsigned width = isa<SCEVCouldNotCompute>(expression) ? 0 : width_of(expression->getType());
+    if (width == 0) return leaf(Op::opaque, 0);
+    if (const auto* constant = dyn_cast<SCEVConstant>(expression)) return of(constant->getValue());
+    if (const auto* unknown = dyn_cast<SCEVUnknown>(expression)) return of(unknown->getValue());
+    const auto operand = [&](unsigned index) { return of_evolution(expression->operands()[index]); };
+    if (isa<SCEVCastExpr>(expression)) {
+      return convert(isa<SCEVZeroExtendExpr>(expression) ? Op::zext : Op::resize, operand(0), width);
+    }
+    const auto* combination = dyn_cast<SCEVNAryExpr>(expression);
+    const bool no_wrap = combination != nullptr && combination->hasNoSignedWrap();
+    if (const auto* recurrence = dyn_cast<SCEVAddRecExpr>(expression);
+        recurrence != nullptr && recurrence->isAffine()) {
+      const NodeId index = convert(Op::resize, leaf(Op::index, number(recurrence->getLoop())), width);
+      return binary(Op::add, operand(0), binary(Op::mul, operand(1), index), no_wrap);
+    }
+    const std::optional<Op> op = evolution_op(expression->getSCEVType());
+    if (!op) return leaf(Op::opaque, 0, width);
+    NodeId result = operand(0);
+    for (unsigned index = 1; index < expression->operands().size(); ++index)
+      result = binary(*op, result, operand(index));
+    return result;
+  }
+
+  NodeId edge_guard(const BasicBlock* from, const BasicBlock* to) {
+    const Loop* left = structure_.loops.getLoopFor(from);
+    if (left == nullptr || left->contains(to)) return binary(Op::bit_and, guard(from), edge_condition(*from, *to));
+    // A loop that is entered is left by its one way out, unless it fails.
+    SmallVector<BasicBlock*> exits;
+    left->getUniqueExitBlocks(exits);
+    erase_if(exits, is_dead_end);
+    const bool is_only_exit = exits.size() == 1 && left->getParentLoop() == structure_.loops.getLoopFor(to);
+    return is_only_exit ? guard(left->getHeader()) : leaf(Op::opaque, 0, 1);
+  }
+
+  NodeId compute_guard(const BasicBlock* block) {
+    if (block->isEntryBlock()) return truth(true);
+    if (is_irreducible_) return leaf(Op::opaque, 0, 1);
+    const BasicBlock* above = structure_.dominators.getNode(block)->getIDom()->getBlock();
+    if (structure_.loops.isLoopHeader(block)) return edge_guard(above, block);
+    if (same_loop(above, block)) {
+      const Loop* loop = structure_.loops.getLoopFor(block);
+      const bool is_grid_body = loop != nullptr && above == loop->getHeader() && as_grid_loop(*loop) != nullptr;
+      if (is_grid_body || post_dominators_.dominates(block, above)) return guard(above);
+    }
+    NodeId any = truth(false);
+    for (const BasicBlock* from : predecessors(block)) any = binary(Op::bit_or, any, edge_guard(from, block));
+    return any;
+  }
+
+  const LoopStructure& structure_;
+  ScalarEvolution& evolution_;
+  PostDominatorTree post_dominators_;
+  std::vector<LoopSummary>& loops_;
+  bool is_irreducible_ = false;
+  DenseMap<const BasicBlock*, NodeId> guards_;
+  DenseMap<const Loop*, std::uint32_t> numbers_;
+};
+
+using Updates = DenseMap<const Instruction*, Update>;
+
+// Each update is found under its load and under its store.
+Updates find_updates(Function& task, const LoopStructure& structure, const PointerOrigins& origins,
+                     ScalarAnalysis& analysis) {
+  BasicAAResult by_address(task.getDataLayout(), task, analysis.library, analysis.assumptions);
+  TypeBasedAAResult by_type(false);
+  AAResults aliases(analysis.library);
+  aliases.addAAResult(by_address);
+  aliases.addAAResult(by_type);
+  Updates updates;
+  for (const LoopNest& nest : structure.nests) {
+    const Loop& loop = *nest.back().loop;
+    for (BasicBlock* block : loop.blocks()) {
+      for (Instruction& instruction : *block) {
+        auto* store = dyn_cast<StoreInst>(&instruction);
+        if (store == nullptr || !origins.only_buffers(origins.of(store->getPointerOperand()))) continue;
+        if (const auto update = find_update(*store, loop, structure.dominators, aliases)) {
+          updates.try_emplace(update->load, *update);
+          updates.try_emplace(update->store, *update);
+        }
+      }
+    }
+  }
+  return updates;
+}
+
+Access describe(const Instruction& instruction, const MemoryUse& use, const LoopStructure& structure,
+                IterationSpace& space) {
+  const BasicBlock* block = instruction.getParent();
+  const AccessKind plain = use.writes ? AccessKind::write : AccessKind::read;
+  Access access{.kind = instruction.isAtomic() && use.writes ? AccessKind::atomic : plain,
+                .kernel = structure.nest_of(block),
+                .address = space.of(use.pointer),
+                .size = space.convert(Op::zext, space.of(use.bytes), 64),
+                .guard = instruction.isAtomic() ? space.leaf(Op::opaque, 0, 1) : space.guard(block),
+                .where = user_frame(instruction)};
+  const bool has_value = isa<StoreInst, MemSetInst>(instruction);
+  access.value =
+      has_value ? space.of(instruction.getOperand(isa<StoreInst>(instruction) ? 0 : 1)) : space.leaf(Op::opaque, 0);
+  for (const Loop* loop = structure.loops.getLoopFor(block); loop != nullptr; loop = loop->getParentLoop()) {
+    access.loops.insert(access.loops.begin(), space.number(loop));
+  }
+  return access;
+}
+
+}  // namespace
+
+void describe_accesses(Function& task, const TaskSignature& signature, LoopStructure& structure,
+                       const PointerOrigins& origins, TaskSummary& summary) {
+  ScalarAnalysis analysis(task, structure.dominators, structure.loops);
+  IterationSpace space(task, signature, structure, origins, analysis.evolution, summary);
+  const Updates updates = find_updates(task, structure, origins, analysis);
+  for (BasicBlock* block : ReversePostOrderTraversal<Function*>(&task)) {
+    space.guard(block);  // In this order, so that the recursion stays shallow.
+    for (const Instruction& instruction : *block) {
+      const auto update = updates.find(&instruction);
+      for (const MemoryUse& use : memory_uses(instruction)) {
+        std::vector<std::uint32_t> buffers = origins.buffers(origins.of(use.pointer));
+        // An update stands for its load too, unless that also happens without the store.
+        const bool is_part =
+            update != updates.end() && !use.writes && update->second.store->getParent() == instruction.getParent();
+        if (buffers.empty() || is_part) continue;
+        Access access = describe(instruction, use, structure, space);
+        access.buffers = std::move(buffers);
+        if (update != updates.end()) {
+          access.kind = use.writes ? AccessKind::update : AccessKind::update_read;
+          access.combine = update->second.combine;
+          if (use.writes) mark_update(update->second, summary.accesses.size());
+        }
+        summary.accesses.push_back(std::move(access));
+      }
+    }
+  }
+}
+
+}  // namespace gyre

@@ -1,0 +1,119 @@
+#include "compiler/inline_calls.hpp"
+
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include "capture/unit.hpp"
+#include "compiler/llvm_passes.hpp"
+#include "support/text.hpp"
+
+namespace gyre {
+namespace {
+
+using namespace llvm;
+
+constexpr unsigned max_instructions = 200'000;
+constexpr int max_rounds = 16;
+// Each round may double a recursive function, so they stop early.
+constexpr unsigned max_recursive_instructions = 5'000;
+
+// None of these passes forwards a store to a load, which would hide an update.
+constexpr const char* tidy = "sroa<modify-cfg>,instsimplify,simplifycfg";
+
+Function* inlinable_callee(Instruction& instruction) {
+  auto* call = dyn_cast<CallInst>(&instruction);
+  Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
+  return callee != nullptr && !callee->isDeclaration() && !callee->isVarArg() &&
+                 !callee->hasFnAttribute(Attribute::NoInline)
+             ? callee
+             : nullptr;
+}
+
+SmallVector<CallInst*> inlinable_calls(Function& function) {
+  SmallVector<CallInst*> calls;
+  for (Instruction& instruction : instructions(function)) {
+    if (inlinable_callee(instruction) != nullptr) calls.push_back(cast<CallInst>(&instruction));
+  }
+  return calls;
+}
+
+void inline_call(CallInst& call) {
+  InlineFunctionInfo info;
+  (void)InlineFunction(call, info);
+}
+
+// Works from the leaves up, so that each function is tidied once however often it is called.
+class Flattener {
+ public:
+  explicit Flattener(Optimiser& optimiser) : optimiser_(optimiser) {}
+
+  void flatten(Function& function) {
+    active_.insert(&function);
+    unsigned size = function.getInstructionCount();
+    for (CallInst* call : reverse(inlinable_calls(function))) {
+      Function& callee = *call->getCalledFunction();
+      if (active_.contains(&callee)) continue;
+      if (!sizes_.contains(&callee)) flatten(callee);
+      size += sizes_[&callee];
+      if (size > max_instructions) {
+        throw Refusal(text("it has more than {0} instructions once its calls are inlined", max_instructions), "",
+                      "Split it into several tasks, or turn repeated calls into a loop.");
+      }
+      inline_call(*call);
+    }
+    optimiser_.run(function, function.size() > 1 ? tidy : "sroa<modify-cfg>");
+    sizes_[&function] = function.getInstructionCount();
+    active_.erase(&function);
+  }
+
+ private:
+  Optimiser& optimiser_;
+  SmallPtrSet<Function*, 16> active_;
+  DenseMap<Function*, unsigned> sizes_;
+};
+
+// std::sort and std::nth_element turn to a heap when their depth limit reaches 0. Starting there avoids recursion.
+void sort_without_recursion(Module& module) {
+  for (Function& function : module) {
+    if (!function.getName().starts_with("_ZSt16__introsort_loop") || function.isDeclaration()) continue;
+    const auto parameters = reverse(function.args());
+    const auto limit = find_if(parameters, [](const Argument& parameter) {
+      return parameter.getType()->isIntegerTy(64) && parameter.hasAttribute(Attribute::NoUndef);
+    });
+    if (limit != parameters.end()) limit->replaceAllUsesWith(ConstantInt::get(limit->getType(), 0));
+  }
+}
+
+// The marker must stay where it is, once: it may be neither copied, nor merged, nor taken for dead.
+void protect_parallel_marker(Module& module) {
+  Function* marker = module.getFunction(parallel_marker_name);
+  if (marker == nullptr) return;
+  marker->setMemoryEffects(MemoryEffects::inaccessibleMemOnly());
+  marker->setCannotDuplicate();
+  marker->setDoesNotThrow();
+  marker->setWillReturn();
+}
+
+}  // namespace
+
+void inline_calls(Function& task, Optimiser& optimiser) {
+  protect_parallel_marker(*task.getParent());
+  sort_without_recursion(*task.getParent());
+  Flattener flattener(optimiser);
+  for (int round = 0; round < max_rounds && !inlinable_calls(task).empty(); ++round) {
+    if (round > 3 && task.getInstructionCount() > max_recursive_instructions) break;
+    flattener.flatten(task);
+    optimiser.run(task, "lower-expect,lower-constant-intrinsics,sroa<modify-cfg>,instsimplify,simplifycfg");
+  }
+}
+
+void inline_all(Function& function) {
+  for (auto calls = inlinable_calls(function); !calls.empty(); calls = inlinable_calls(function)) {
+    for (CallInst* call : reverse(calls)) inline_call(*call);
+  }
+}
+
+}  // namespace gyre

@@ -1,0 +1,161 @@
+#include "compiler/kernel.hpp"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include "compiler/apply_facts.hpp"
+#include "compiler/interleave.hpp"
+#include "compiler/unroll.hpp"
+#include "compiler/updates.hpp"
+
+namespace gyre {
+namespace {
+
+using namespace llvm;
+
+constexpr const char* fold_values = "sroa<modify-cfg>,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg";
+constexpr const char* simplify_loops =
+    "instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(loop-rotate,licm),loop(indvars,loop-deletion),simplifycfg";
+constexpr const char* unroll_loops =
+    "loop(loop-unroll-full),simplifycfg,sroa<modify-cfg>,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg";
+
+Value* plain_result(const Function& extent, const Function& body) {
+  Value* result = cast<ReturnInst>(extent.back().getTerminator())->getReturnValue();
+  if (const auto* argument = dyn_cast<Argument>(result)) return body.getArg(argument->getArgNo());
+  return dyn_cast<ConstantInt>(result);
+}
+
+void bound_index(Argument& index, const Value* extent, bool narrow) {
+  std::int64_t end = narrow ? narrow_limit : std::numeric_limits<std::int64_t>::max();
+  if (const auto* constant = dyn_cast_or_null<ConstantInt>(extent))
+    end = std::max<std::int64_t>(constant->getSExtValue(), 1);
+  index.addAttr(Attribute::get(index.getContext(), Attribute::Range, ConstantRange(APInt(64, 0), APInt(64, end))));
+}
+
+}  // namespace
+
+Kernel::Kernel(const KernelRequest& request, LLVMContext& context, TargetMachine& machine, Optimiser& optimiser,
+               const TileLimits& limits)
+    : request_(request), abi_(request.signature), module_(open_bitcode(request.task.bitcode, context)) {
+  load_functions(machine);
+  make_updates_atomic(*body_, request.facts.atomic_updates);
+  apply_facts(*body_, request);
+  for (const auto [dimension, extent] : enumerate(extents_)) {
+    apply_facts(*extent, request);
+    optimiser.run(*extent, "instsimplify");
+    plain_extents_.push_back(plain_result(*extent, *body_));
+    bound_index(*KernelAbi::index(*body_, dimension), plain_extents_.back(), request.facts.narrow);
+  }
+  optimiser.run(*body_, fold_values);
+  tile_ = body_;
+  has_loops_ = !LoopInfo(DominatorTree(*body_)).empty();
+  if (rank() > 0) tile(optimiser, limits);
+  list_parameters();
+  finish_pass(*module_, "specialising");
+}
+
+void Kernel::load_functions(TargetMachine& machine) {
+  body_ = module_->getFunction(KernelAbi::body_name(request_.number));
+  for (std::size_t dimension = 0; dimension < request_.summary().extents.size(); ++dimension) {
+    extents_.push_back(module_->getFunction(KernelAbi::extent_name(request_.number, dimension)));
+  }
+  for (Function& function : *module_) {
+    if (function.isDeclaration()) continue;
+    if (&function != body_ && !is_contained(extents_, &function) && !function.hasLocalLinkage()) {
+      function.deleteBody();
+    } else {
+      function.setLinkage(GlobalValue::InternalLinkage);
+    }
+  }
+  expect(module_->materializeAll());
+  module_->setTargetTriple(machine.getTargetTriple());
+  module_->setDataLayout(machine.createDataLayout());
+}
+
+void Kernel::tile(Optimiser& optimiser, const TileLimits& limits) {
+  if (request_.facts.lane_budget > 1) {
+    ValueToValueMapTy copies;
+    tile_ = CloneFunction(body_, copies);
+    if (request_.facts.narrow) margins_ = assume_interior(*tile_, plain_extents_);
+  }
+  if (has_loops_ || margins_ != Margins{}) optimiser.run(*tile_, simplify_loops);
+  if (has_loops_ && mark_short_loops(*tile_)) optimiser.run(*tile_, unroll_loops);
+  tiling_ = choose_tile(*tile_, plain_extents_, request_.facts.lane_budget, limits);
+  if (tiling_.lanes() > 1) interleave(*tile_, tiling_.size);
+  if (tiling_.lanes() > 1 && limits.unrolls_tiles) mark_tile_loops(*tile_);
+}
+
+bool Kernel::has_remainder() const {
+  return margins_ != Margins{} || any_of(enumerate(plain_extents_), [&](const auto& extent) {
+           const auto* constant = dyn_cast_or_null<ConstantInt>(extent.value());
+           const std::int64_t size = tiling_.size[extent.index()];
+           return size > 1 && (constant == nullptr || constant->getSExtValue() % size != 0);
+         });
+}
+
+bool Kernel::waits_for_turn() const { return request_.task.summary.control != Control::scripted && rank() > 0; }
+
+void Kernel::list_parameters() {
+  for (unsigned slot = 0; slot < KernelAbi::slot_count(*body_); ++slot) {
+    const auto uses_it = [&](const Function* function) { return !KernelAbi::argument(*function, slot)->use_empty(); };
+    const bool is_tested = (slot == abi_.slot(Extra::status) && request_.facts.after_failure) ||
+                           (slot == abi_.slot(Extra::scratch) && waits_for_turn());
+    if (is_tested || uses_it(body_) || uses_it(tile_) || any_of(extents_, uses_it)) parameters_.push_back(slot);
+  }
+}
+
+Function* Kernel::create_function(StringRef name, ArrayRef<Type*> leading) const {
+  SmallVector<Type*> types(leading);
+  for (const std::uint32_t slot : parameters_) types.push_back(KernelAbi::argument(*body_, slot)->getType());
+  LLVMContext& context = module_->getContext();
+  Function* function = Function::Create(FunctionType::get(Type::getVoidTy(context), types, false),
+                                        GlobalValue::ExternalLinkage, name, *module_);
+  function->setDoesNotThrow();
+  for (const auto [place, slot] : enumerate(parameters_)) {
+    function->addParamAttrs(leading.size() + place,
+                            AttrBuilder(context, KernelAbi::argument(*body_, slot)->getAttributes()));
+  }
+  return function;
+}
+
+Value* Kernel::parameter(const IRBuilder<>& builder, unsigned slot) const {
+  const auto found = find(parameters_, slot);
+  if (found == parameters_.end()) return Constant::getNullValue(KernelAbi::argument(*body_, slot)->getType());
+  const Function* function = builder.GetInsertBlock()->getParent();
+  return function->getArg(function->arg_size() - (parameters_.end() - found));
+}
+
+CallInst* Kernel::call(IRBuilder<>& builder, Function& callee, const Indices& at) const {
+  SmallVector<Value*> arguments(at.begin(), at.end());
+  for (unsigned slot = 0; slot < KernelAbi::slot_count(callee); ++slot) arguments.push_back(parameter(builder, slot));
+  return builder.CreateCall(&callee, arguments);
+}
+
+Value* Kernel::emit_is_enabled(IRBuilder<>& builder) const {
+  Value* enabled = builder.getTrue();
+  const auto require_word = [&](Extra extra, std::uint64_t wanted) {
+    LoadInst* word = builder.CreateAlignedLoad(builder.getInt64Ty(), parameter(builder, abi_.slot(extra)), Align(8));
+    if (extra == Extra::status) word->setAtomic(AtomicOrdering::Unordered);  // This launch may be writing it.
+    enabled = builder.CreateAnd(builder.CreateICmpEQ(word, builder.getInt64(wanted)), enabled);
+  };
+  if (request_.facts.after_failure) require_word(Extra::status, 0);
+  if (waits_for_turn()) require_word(Extra::scratch, request_.number + 1);
+  return enabled;
+}
+
+Indices Kernel::emit_extents(IRBuilder<>& builder) const {
+  Value* zero = builder.getInt64(0);
+  Indices extents{builder.getInt64(1), builder.getInt64(1), builder.getInt64(1)};
+  for (std::size_t dimension = 0; dimension < rank(); ++dimension) {
+    Value*& extent = extents[dimension];
+    extent = dyn_cast_or_null<ConstantInt>(plain_extents_[dimension]);
+    if (extent != nullptr) continue;
+    extent = call(builder, *extents_[dimension], {zero, zero, zero});
+    if (request_.facts.narrow) builder.CreateAssumption(builder.CreateICmpSLT(extent, builder.getInt64(narrow_limit)));
+  }
+  return extents;
+}
+
+}  // namespace gyre

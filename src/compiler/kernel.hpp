@@ -1,0 +1,69 @@
+// The second half of the compiler: one variant of one kernel, made ready for a back end to wrap in a launch. The source
+// file lists its passes in order.
+#pragma once
+
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/Module.h>
+
+#include <memory>
+#include <vector>
+
+#include "compiler/choose_tile.hpp"
+#include "compiler/interior.hpp"
+#include "compiler/kernel_abi.hpp"
+#include "compiler/kernel_request.hpp"
+#include "compiler/llvm_passes.hpp"
+
+namespace gyre {
+
+using Indices = std::array<llvm::Value*, max_grid_rank>;
+
+class Kernel {
+ public:
+  Kernel(const KernelRequest& request, llvm::LLVMContext& context, llvm::TargetMachine& machine, Optimiser& optimiser,
+         const TileLimits& limits);
+
+  /// A function that takes `leading` and then the kernel's parameters, with all that is known about them.
+  [[nodiscard]] llvm::Function* create_function(llvm::StringRef name, llvm::ArrayRef<llvm::Type*> leading) const;
+
+  // These emit code into such a function.
+  [[nodiscard]] llvm::Value* emit_is_enabled(llvm::IRBuilder<>& builder) const;
+  [[nodiscard]] Indices emit_extents(llvm::IRBuilder<>& builder) const;
+  /// One iteration.
+  llvm::CallInst* emit_body(llvm::IRBuilder<>& builder, const Indices& at) const { return call(builder, *body_, at); }
+  /// A whole tile of iterations, none of them within the margins.
+  llvm::CallInst* emit_tile(llvm::IRBuilder<>& builder, const Indices& at) const { return call(builder, *tile_, at); }
+
+  [[nodiscard]] llvm::Module& module() const { return *module_; }
+  [[nodiscard]] std::size_t rank() const { return extents_.size(); }
+  /// In the source; a tile may have unrolled them.
+  [[nodiscard]] bool has_loops() const { return has_loops_; }
+  [[nodiscard]] const Tiling& tiling() const { return tiling_; }
+  [[nodiscard]] const Margins& margins() const { return margins_; }
+  /// Whether tiles may leave some iterations over.
+  [[nodiscard]] bool has_remainder() const;
+  /// The slots of the values that the kernel takes.
+  [[nodiscard]] const std::vector<std::uint32_t>& parameters() const { return parameters_; }
+
+ private:
+  void load_functions(llvm::TargetMachine& machine);
+  void tile(Optimiser& optimiser, const TileLimits& limits);
+  void list_parameters();
+  [[nodiscard]] llvm::Value* parameter(const llvm::IRBuilder<>& builder, unsigned slot) const;
+  llvm::CallInst* call(llvm::IRBuilder<>& builder, llvm::Function& callee, const Indices& at) const;
+  [[nodiscard]] bool waits_for_turn() const;
+
+  const KernelRequest& request_;
+  KernelAbi abi_;
+  std::unique_ptr<llvm::Module> module_;
+  llvm::Function* body_ = nullptr;
+  llvm::Function* tile_ = nullptr;
+  llvm::SmallVector<llvm::Function*, max_grid_rank> extents_;
+  llvm::SmallVector<llvm::Value*, max_grid_rank> plain_extents_;  // Each a constant, an argument of the body, or null.
+  bool has_loops_ = false;
+  Tiling tiling_;
+  Margins margins_;
+  std::vector<std::uint32_t> parameters_;
+};
+
+}  // namespace gyre

@@ -1,0 +1,47 @@
+#include "compiler/live_values.hpp"
+
+#include <llvm/IR/InstIterator.h>
+
+namespace gyre {
+
+using namespace llvm;
+
+LiveValues::LiveValues(const Function& task, const PointerOrigins& origins)
+    : origins_(origins), written_(origins.none()) {
+  for (const Instruction& instruction : instructions(task)) {
+    for (const MemoryUse& use : memory_uses(instruction)) {
+      if (use.writes) written_ |= origins.of(use.pointer);
+    }
+  }
+  written_ = origins.with_overlapping(written_);
+}
+
+bool LiveValues::can_recompute(const Instruction& instruction) const {
+  if (const auto* load = dyn_cast<LoadInst>(&instruction)) {
+    return load->isSimple() && !origins_.of(load->getPointerOperand()).anyCommon(written_);
+  }
+  return !isa<PHINode>(instruction) && !instruction.mayReadOrWriteMemory();
+}
+
+SmallVector<Instruction*> LiveValues::handed_to(const LoopNest& nest) const {
+  const Loop& loop = *nest.front().loop;
+  SetVector<Instruction*> needed;
+  const auto need_operands = [&](const Instruction& user) {
+    for (Value* operand : user.operands()) {
+      if (!isa<Instruction>(operand) || loop.contains(cast<Instruction>(operand))) continue;
+      needed.insert(cast<Instruction>(operand));
+    }
+  };
+  for (const BasicBlock* block : loop.blocks()) for_each(*block, need_operands);
+  SmallVector<Instruction*> handed;
+  for (std::size_t next = 0; next < needed.size(); ++next) {
+    if (can_recompute(*needed[next])) {
+      need_operands(*needed[next]);
+    } else {
+      handed.push_back(needed[next]);
+    }
+  }
+  return handed;
+}
+
+}  // namespace gyre

@@ -1,0 +1,15 @@
+// Cleans up a flattened task for analysis, while keeping what the analyses look for: loops are not restructured, and
+// a value stored to a buffer is never forwarded to a later load, so that each `y[k] += v` remains a load and a store.
+#pragma once
+
+namespace llvm {
+class Function;
+}
+
+namespace gyre {
+
+class Optimiser;
+
+void simplify_task(llvm::Function& task, Optimiser& optimiser);
+
+}  // namespace gyre

@@ -1,0 +1,160 @@
+// What the compiler tells the planner about a task. It holds for every size and value of the task's arguments.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/expression.hpp"
+
+namespace gyre {
+
+inline constexpr std::size_t max_grid_rank = 3;
+
+/// One number for each dimension of a grid, innermost first.
+using Extents = std::array<std::int64_t, max_grid_rank>;
+
+struct LoopSummary {
+  NodeId count = 0;  // Of iterations, at most.
+  bool exact = false;
+  bool in_kernel = false;
+  bool in_grid = false;
+
+  void serialize(auto& archive) { archive(count, exact, in_kernel, in_grid); }
+};
+
+enum class AccessKind : std::uint8_t {
+  read,
+  update_read,  // The read of an update whose write is conditional.
+  write,
+  update,  // A read and then a write of one place, which can be made atomic.
+  atomic,  // Atomic in the source.
+};
+
+/// How an update's new value comes from the old one.
+enum class Combine : std::uint8_t {
+  ordered,   // In a way that depends on the order of iterations.
+  counting,  // By an addition whose result is used elsewhere too.
+  add,
+  multiply,
+  minimum,
+  maximum,
+  bit_and,
+  bit_or,
+  bit_xor,
+};
+
+struct Access {
+  AccessKind kind = AccessKind::read;
+  Combine combine = Combine::ordered;
+  std::vector<std::uint32_t> buffers{};   // Those it may touch. The one after the task's own is its scratch.
+  std::optional<std::uint32_t> kernel{};  // Empty outside parallel loops.
+  NodeId address = 0;
+  NodeId size = 0;
+  NodeId guard = 0;                    // Whether it happens, at given indices.
+  NodeId value = 0;                    // What a write stores.
+  std::vector<std::uint32_t> loops{};  // Those around it, outermost first.
+  std::string where{};
+
+  [[nodiscard]] bool reads() const { return kind != AccessKind::write; }
+  [[nodiscard]] bool writes() const { return kind != AccessKind::read && kind != AccessKind::update_read; }
+  void serialize(auto& archive) { archive(kind, combine, buffers, kernel, address, size, guard, value, loops, where); }
+};
+
+/// A value that the launch script computes for a kernel, such as the counter of a loop around it.
+struct ScriptValue {
+  NodeId node = 0;
+  bool is_address = false;
+  bool starts_buffer = false;
+
+  void serialize(auto& archive) { archive(node, is_address, starts_buffer); }
+};
+
+struct KernelSummary {
+  std::vector<NodeId> extents{};  // Innermost first; none for a kernel of one thread.
+  std::vector<ScriptValue> script_values{};
+  std::vector<std::uint32_t> fields{};            // Those that it uses.
+  std::vector<std::uint32_t> indirect_buffers{};  // Those that it may reach other than through their arguments.
+  bool needs_resume = false;                      // Whether serial code follows it.
+
+  void serialize(auto& archive) { archive(extents, script_values, fields, indirect_buffers, needs_resume); }
+};
+
+struct ScriptEdge {
+  std::uint32_t target = 0;
+  std::vector<std::uint32_t> variables{};  // Assigned together when the edge is taken.
+  std::vector<NodeId> values{};
+  NodeId condition = 0;
+
+  void serialize(auto& archive) { archive(target, variables, values, condition); }
+};
+
+/// The script takes the first edge whose condition holds, and ends where there is none.
+struct ScriptBlock {
+  std::optional<std::uint32_t> launch{};
+  std::optional<std::uint32_t> failure{};
+  std::vector<ScriptEdge> edges{};
+
+  void serialize(auto& archive) { archive(launch, failure, edges); }
+};
+
+/// Who runs the code outside parallel loops.
+enum class Control : std::uint8_t {
+  /// The host, by following `script`. That code only does arithmetic on the arguments.
+  scripted,
+  /// The last kernel, on one thread. It stops at each parallel loop, leaves that loop's number in the first word of
+  /// scratch, and is resumed after it. Every kernel is launched in turn, and does nothing unless its turn has come.
+  stepped,
+  /// The same with a parallel loop inside a sequential one, so that the round repeats until that word is 0.
+  repeated,
+};
+
+struct TaskSummary {
+  Nodes nodes{};
+  std::vector<LoopSummary> loops{};
+  std::vector<Access> accesses{};
+  std::vector<KernelSummary> kernels{};
+  Control control = Control::scripted;
+  std::vector<ScriptBlock> script{};
+  std::uint32_t variable_count = 0;
+  std::uint64_t scratch_bytes = 0;
+  std::vector<std::string> failures{};
+  bool kernels_may_fail = false;
+
+  void serialize(auto& archive) {
+    archive(nodes, loops, accesses, kernels, control, script, variable_count, scratch_bytes, failures,
+            kernels_may_fail);
+  }
+};
+
+/// A kernel's arguments are the task's fields, then these, then its script values.
+enum class Extra : std::uint8_t {
+  scratch,
+  status,        // The address of the plan's word that is 0 until a kernel fails.
+  failure_base,  // What a failing kernel adds its failure's number to, for that word.
+  resume,        // For the serial kernel: the number, from 1, of the kernel that it follows; 0 to start.
+  count,
+};
+
+/// What a plan knows about one kernel's launches, and so what one compiled variant of it may rely on.
+struct KernelFacts {
+  std::vector<std::optional<std::uint64_t>> folded{};  // By field.
+  std::vector<std::uint32_t> atomic_updates{};         // Numbers of accesses.
+  std::vector<std::uint32_t> aligned_buffers{};        // Those at a multiple of 16 bytes.
+  std::uint32_t lane_budget = 1;  // How many iterations one thread may take, with the device still full.
+  bool narrow = false;            // Extents and buffer lengths are below 2^30.
+  bool exact_grid = false;        // The host knows the extents, and the device's grid can cover them.
+  bool after_failure = false;     // An earlier kernel may have failed.
+  bool fast_math = false;
+
+  void serialize(auto& archive) {
+    archive(folded, atomic_updates, aligned_buffers, lane_budget, narrow, exact_grid, after_failure, fast_math);
+  }
+};
+
+inline constexpr std::int64_t narrow_limit = std::int64_t{1} << 30;
+inline constexpr std::size_t vector_bytes = 16;
+
+}  // namespace gyre

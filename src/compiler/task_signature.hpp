@@ -1,0 +1,45 @@
+// All that the analysis of a task depends on: its code, the layout of its arguments and how its buffers overlap.
+#pragma once
+
+#include <cstdint>
+#include <gyre/detail/task_record.hpp>
+#include <vector>
+
+#include "compiler/unit_registry.hpp"
+#include "support/digest.hpp"
+
+namespace gyre {
+
+struct FieldLayout {
+  detail::FieldKind kind = detail::FieldKind::number;
+  std::uint32_t offset = 0;
+  std::uint32_t size = 0;
+
+  void serialize(auto& archive) { archive(kind, offset, size); }
+};
+
+struct BufferAlias {
+  std::uint32_t same_as = 0;  // The first buffer with this one's address and size.
+  std::uint32_t group = 0;    // The first buffer that it overlaps, directly or through others.
+
+  bool operator==(const BufferAlias&) const = default;
+  void serialize(auto& archive) { archive(same_as, group); }
+};
+
+struct TaskSignature {
+  std::vector<CodeSymbol> functions{};  // The thunk, then one for each `function` field.
+  Digest code{};
+  std::uint64_t pack_size = 0;
+  std::uint64_t pack_alignment = 1;
+  std::vector<FieldLayout> fields{};
+  std::vector<BufferAlias> aliases{};
+
+  /// The buffer number of the task's scratch.
+  [[nodiscard]] std::uint32_t scratch() const { return aliases.size(); }
+  [[nodiscard]] std::uint32_t group_of(std::uint32_t buffer) const {
+    return buffer == scratch() ? buffer : aliases[buffer].group;
+  }
+  void serialize(auto& archive) { archive(code, pack_size, pack_alignment, fields, aliases); }
+};
+
+}  // namespace gyre

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <gyre/detail/task_record.hpp>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "compiler/summary.hpp"
+#include "planner/evaluator.hpp"
+#include "planner/placement.hpp"
+
+namespace gyre {
+
+/// A task with the sizes and values that it has in one plan.
+struct BoundTask {
+  const detail::TaskRecord* record = nullptr;
+  const TaskSummary* summary = nullptr;
+  std::vector<Place> buffers{};  // Its arguments, and then its scratch.
+  std::vector<Known> fields{};   // Empty for a `Param` and for an address.
+};
+
+}  // namespace gyre

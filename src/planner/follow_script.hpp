@@ -1,0 +1,28 @@
+// Runs a task's launch script: ahead of time, to list its launches, or while a plan executes.
+#pragma once
+
+#include <llvm/ADT/STLFunctionalExtras.h>
+
+#include <cstdint>
+#include <limits>
+
+#include "planner/evaluator.hpp"
+#include "planner/program.hpp"
+
+namespace gyre {
+
+struct ScriptEnd {
+  /// False if a value was not known, or the script was longer than allowed.
+  bool is_complete = false;
+  std::optional<std::uint32_t> failure{};
+};
+
+/// Empty unless all are known.
+std::optional<Extents> evaluate_extents(const KernelSummary& kernel, Evaluator& evaluate);
+
+/// Calls `emit` for each launch that has iterations. `launch.task` is left as it is.
+ScriptEnd follow_script(const TaskSummary& summary, Evaluator& evaluate, Launch& launch,
+                        llvm::function_ref<void()> emit,
+                        std::uint64_t max_blocks = std::numeric_limits<std::uint64_t>::max());
+
+}  // namespace gyre

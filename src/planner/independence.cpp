@@ -1,0 +1,105 @@
+#include "planner/independence.hpp"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include <algorithm>
+#include <map>
+
+#include "planner/footprint.hpp"
+
+namespace gyre {
+namespace {
+
+Wide magnitude(std::int64_t stride) { return stride < 0 ? -Wide{stride} : stride; }
+
+bool ranges_overlap(const Access& a, const Access& b, const BoundTask& task, Forms& forms) {
+  return llvm::any_of(a.buffers, [&](std::uint32_t first) {
+    const Place one = touched_by(a, first, task, forms);
+    return llvm::any_of(b.buffers, [&](std::uint32_t second) {
+      const Place other = touched_by(b, second, task, forms);
+      return one.region == other.region && std::max(one.offset, other.offset) < std::min(one.end(), other.end());
+    });
+  });
+}
+
+/// A pattern that holds everything that some accesses touch in one iteration of the grid.
+struct Pattern {
+  Wide begin = std::numeric_limits<std::int64_t>::max();
+  Wide end = std::numeric_limits<std::int64_t>::min();
+  std::map<Wide, Wide> inner{};  // The strides of sequential loops, each with how often it is taken.
+};
+
+void add_to_pattern(Pattern& pattern, const Linear& address, Wide size, const BoundTask& task, Forms& forms) {
+  Wide start = address.constant;
+  std::map<Wide, Wide> steps;
+  for (const auto& [loop, stride] : address.strides) {
+    if (task.summary->loops[loop].in_grid) continue;
+    steps[magnitude(stride)] += forms.iterations(loop) - 1;
+    if (stride < 0) start += stride * (forms.iterations(loop) - 1);
+  }
+  for (const auto& [stride, count] : steps) pattern.inner[stride] = std::max(pattern.inner[stride], count + 1);
+  pattern.begin = std::min(pattern.begin, start);
+  pattern.end = std::max(pattern.end, start + size);
+}
+
+std::int64_t stride_along(const Linear& address, std::uint32_t loop) {
+  const auto found = address.strides.find(loop);
+  return found != address.strides.end() ? found->second : 0;
+}
+
+}  // namespace
+
+bool may_collide(const Access& a, const Access& b, const BoundTask& task, Forms& forms) {
+  if (!ranges_overlap(a, b, task, forms)) return false;
+  const std::optional<Linear>& first = forms(a.address).linear;
+  const std::optional<Linear>& second = forms(b.address).linear;
+  if (!first || !second || first->unknown != second->unknown || a.buffers != b.buffers) return true;
+  if (forms(a.size).least < 0 || forms(b.size).least < 0) return true;
+
+  Pattern pattern;
+  add_to_pattern(pattern, *first, forms(a.size).most, task, forms);
+  add_to_pattern(pattern, *second, forms(b.size).most, task, forms);
+  struct Digit {
+    Wide stride;
+    bool in_grid;
+    Wide count;
+  };
+  std::vector<Digit> digits;
+  for (const auto& [stride, count] : pattern.inner)
+    digits.push_back({.stride = stride, .in_grid = false, .count = count});
+  for (const std::uint32_t loop : a.loops) {
+    if (!task.summary->loops[loop].in_grid || forms.iterations(loop) <= 1) continue;
+    if (stride_along(*first, loop) != stride_along(*second, loop)) return true;
+    digits.push_back(
+        {.stride = magnitude(stride_along(*first, loop)), .in_grid = true, .count = forms.iterations(loop)});
+  }
+
+  // As in a positional number, each digit must step over all that the lower ones span. Sequential digits below the
+  // first of the grid may overlap each other.
+  std::ranges::sort(digits, {}, [](const Digit& digit) { return std::pair(digit.stride, digit.in_grid); });
+  const Wide beyond_any_buffer = Wide{1} << 64;
+  Wide span = std::min(pattern.end - pattern.begin, beyond_any_buffer);
+  bool is_ordered = false;
+  for (const Digit& digit : digits) {
+    is_ordered |= digit.in_grid;
+    if (is_ordered && digit.stride < span) return true;
+    span = std::min(span + (digit.stride * (std::min(digit.count, beyond_any_buffer / 4) - 1)), beyond_any_buffer);
+  }
+  return false;
+}
+
+std::vector<std::uint32_t> colliding_updates(std::uint32_t kernel, const BoundTask& task, Forms& forms) {
+  const std::vector<Access>& accesses = task.summary->accesses;
+  const auto is_update = [&](const Access& access) {
+    return access.kernel == kernel && (access.kind == AccessKind::update || access.kind == AccessKind::atomic);
+  };
+  std::vector<std::uint32_t> colliding;
+  for (const auto [number, access] : llvm::enumerate(accesses)) {
+    if (!is_update(access) || access.kind == AccessKind::atomic) continue;
+    const auto meets = [&](const Access& other) { return is_update(other) && may_collide(access, other, task, forms); };
+    if (llvm::any_of(accesses, meets)) colliding.push_back(number);
+  }
+  return colliding;
+}
+
+}  // namespace gyre

@@ -1,0 +1,116 @@
+#include "planner/plan_task.hpp"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include "planner/follow_script.hpp"
+#include "planner/hazards.hpp"
+#include "planner/independence.hpp"
+
+namespace gyre {
+namespace {
+
+constexpr std::uint64_t max_listed_blocks = 16'384;
+constexpr std::int64_t lanes_for_unknown_size = 4;
+
+/// A kernel's launches, taken together.
+struct Reach {
+  bool is_launched = false;
+  std::optional<Extents> largest = Extents{};
+
+  void add(const std::optional<Extents>& extents) {
+    is_launched = true;
+    if (!extents) largest.reset();
+    if (!largest || !extents) return;
+    for (const auto [most, extent] : llvm::zip(*largest, *extents)) most = std::max(most, extent);
+  }
+};
+
+std::vector<Step> scripted_steps(const BoundTask& task, std::uint32_t number, std::vector<Reach>& reach) {
+  Evaluator evaluate(*task.summary, task.fields);
+  std::vector<Step> steps;
+  Launch launch{.task = number};
+  const auto list = [&] {
+    steps.push_back({launch});
+    reach[launch.kernel].add(launch.extents);
+  };
+  const ScriptEnd end = follow_script(*task.summary, evaluate, launch, list, max_listed_blocks);
+  if (end.is_complete && !end.failure) return steps;
+  Evaluator without_variables(*task.summary, task.fields);
+  for (const auto [kernel, launches] : llvm::zip(task.summary->kernels, reach)) {
+    launches.add(evaluate_extents(kernel, without_variables));
+  }
+  return {{Drive{number}}};
+}
+
+std::vector<Step> stepped_steps(const BoundTask& task, std::uint32_t number, std::vector<Reach>& reach) {
+  Evaluator evaluate(*task.summary, task.fields);
+  const auto serial = static_cast<std::uint32_t>(task.summary->kernels.size() - 1);
+  const auto resume = [&](std::uint32_t after) {
+    return Launch{.task = number, .kernel = serial, .extents = Extents{1, 1, 1}, .resume = after};
+  };
+  std::vector<Launch> round;
+  for (std::uint32_t kernel = 0; kernel < serial; ++kernel) {
+    const std::optional<Extents> extents = evaluate_extents(task.summary->kernels[kernel], evaluate);
+    if (!extents || !llvm::is_contained(*extents, 0)) {
+      round.push_back({.task = number, .kernel = kernel, .extents = extents});
+      reach[kernel].add(extents);
+    }
+    if (task.summary->kernels[kernel].needs_resume) round.push_back(resume(kernel + 1));
+  }
+  reach[serial].add(Extents{1, 1, 1});
+  std::vector<Step> steps{{resume(0)}};
+  if (task.summary->control == Control::repeated) {
+    steps.push_back({Repeat{.task = number, .round = std::move(round)}});
+  } else {
+    for (Launch& launch : round) steps.push_back({std::move(launch)});
+  }
+  return steps;
+}
+
+// A few coarse classes, so that sizes that vary share their variants.
+std::uint32_t lane_budget(const std::optional<Extents>& extents, const DeviceTraits& device) {
+  if (!extents) return std::min(lanes_for_unknown_size, device.max_lanes);
+  const auto [x, y, z] = *extents;
+  const double lanes = static_cast<double>(x) * static_cast<double>(y) * static_cast<double>(z) /
+                       static_cast<double>(device.threads_to_fill);
+  if (lanes >= static_cast<double>(device.max_lanes)) return device.max_lanes;
+  if (lanes >= 16) return 16;
+  return lanes >= 4 ? 4 : 1;
+}
+
+KernelFacts facts_of(const BoundTask& task, std::uint32_t kernel, const std::optional<Extents>& largest,
+                     const DeviceTraits& device, Forms& forms) {
+  KernelFacts facts{.folded = std::vector<std::optional<std::uint64_t>>(task.fields.size()),
+                    .atomic_updates = colliding_updates(kernel, task, forms),
+                    .lane_budget = lane_budget(largest, device)};
+  const KernelSummary& summary = task.summary->kernels[kernel];
+  for (const std::uint32_t field : summary.fields) facts.folded[field] = task.fields[field];
+  // Neither an index nor a length comes near 2^31 here, so small offsets from them fit 32 bits too.
+  facts.narrow = largest && std::ranges::max(*largest) < narrow_limit;
+  for (const auto [buffer, argument] : llvm::enumerate(task.record->buffers)) {
+    facts.narrow &= std::cmp_less(task.buffers[buffer].bytes / argument.element_size, narrow_limit);
+    if (device.wants_alignment && task.buffers[buffer].offset % vector_bytes == 0)
+      facts.aligned_buffers.push_back(buffer);
+  }
+  facts.exact_grid = largest && std::ranges::equal(*largest, device.max_grid, std::less_equal());
+  return facts;
+}
+
+}  // namespace
+
+PlannedTask plan_task(const BoundTask& task, std::uint32_t number, const DeviceTraits& device) {
+  Forms forms(*task.summary, task.fields);
+  check_hazards(task, forms);
+  std::vector<Reach> reach(task.summary->kernels.size());
+  const bool is_scripted = task.summary->control == Control::scripted;
+  PlannedTask planned{.steps = is_scripted ? scripted_steps(task, number, reach) : stepped_steps(task, number, reach),
+                      .kernels = {},
+                      .footprint = find_footprint(task, forms)};
+  for (const auto [kernel, launches] : llvm::enumerate(reach)) {
+    planned.kernels.push_back(
+        launches.is_launched ? std::optional(facts_of(task, kernel, launches.largest, device, forms)) : std::nullopt);
+  }
+  return planned;
+}
+
+}  // namespace gyre

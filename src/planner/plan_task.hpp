@@ -1,0 +1,29 @@
+// Plans one task on its own: its steps, what it touches, and what its kernels may rely on.
+#pragma once
+
+#include "planner/bound_task.hpp"
+#include "planner/footprint.hpp"
+#include "planner/program.hpp"
+
+namespace gyre {
+
+/// What the planner needs to know about a device.
+struct DeviceTraits {
+  bool shares_host_memory = false;
+  std::int64_t threads_to_fill = 1;
+  std::int64_t max_lanes = 1;
+  /// The extents that one launch can cover with a thread for each iteration. Zero if the back end has no such limit.
+  Extents max_grid{};
+  bool wants_alignment = false;
+};
+
+struct PlannedTask {
+  std::vector<Step> steps;  // In order, with no edges yet.
+  std::vector<std::optional<KernelFacts>> kernels;
+  Footprint footprint;
+};
+
+/// Throws a `Refusal` for a proven overrun or dependence.
+PlannedTask plan_task(const BoundTask& task, std::uint32_t number, const DeviceTraits& device);
+
+}  // namespace gyre

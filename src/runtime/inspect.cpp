@@ -1,0 +1,91 @@
+#include <llvm/Config/llvm-config.h>
+
+#include <gyre/error.hpp>
+#include <gyre/inspect.hpp>
+
+#include "backends/cpu/vector_math.hpp"
+#include "backends/cuda/cuda_backend.hpp"
+#include "backends/cuda/driver.hpp"
+#include "backends/cuda/libdevice.hpp"
+#include "backends/cuda/ptx_target.hpp"
+#include "runtime/disk_cache.hpp"
+#include "runtime/planned_graph.hpp"
+#include "support/serialise.hpp"
+#include "support/text.hpp"
+
+namespace gyre {
+namespace {
+
+using enum Diagnosis::Status;
+
+// Tiles depend on the size of the GPU, and this is a large one's.
+constexpr int assumed_multiprocessors = 132;
+
+void diagnose_cuda(std::vector<Diagnosis>& findings) {
+  const std::string& problem = cuda::driver_problem();
+  const int version = problem.empty() ? cuda::driver().version : 0;
+  findings.push_back({.subject = "CUDA driver",
+                      .status = problem.empty() ? ok : absent,
+                      .detail = problem.empty() ? text("CUDA {0}.{1}", version / 1000, version % 1000 / 10) : problem});
+  for (const auto [ordinal, gpu] : llvm::enumerate(cuda::gpus())) {
+    if (gpu.backend == nullptr)
+      findings.push_back({.subject = text("cuda:{0}", ordinal), .status = absent, .detail = gpu.problem});
+  }
+  const cuda::Libdevice& library = cuda::libdevice();
+  const Diagnosis::Status if_missing = cuda::gpus().empty() ? absent : broken;
+  findings.push_back(
+      {.subject = "libdevice",
+       .status = library.problem.empty() ? ok : if_missing,
+       .detail = library.problem.empty() ? library.path : library.problem + ". " + cuda::libdevice_advice});
+}
+
+Diagnosis diagnose_cache() {
+  const DiskCache& cache = DiskCache::instance();
+  if (cache.folder().empty()) return {.subject = "code cache", .status = absent, .detail = "off"};
+  const Digest probe = digest_of(std::string("probe"));
+  const bool is_writable = cache.write(probe, "");
+  return {.subject = "code cache",
+          .status = is_writable ? ok : absent,
+          .detail = is_writable
+                        ? text("{0}, up to {1} MiB", cache.folder(), cache.max_bytes() >> 20)
+                        : text("{0} cannot be written, so new kernels are compiled in every run; set GYRE_CACHE_DIR",
+                               cache.folder())};
+}
+
+}  // namespace
+
+std::vector<std::string> generate_ptx(const TaskGraph& graph, int compute_capability, const Options& options) {
+  if (compute_capability < cuda::oldest_compute_capability) {
+    throw Error(text("generate_ptx: the compute capability must be {0} or more, and is {1}",
+                     cuda::oldest_compute_capability, compute_capability));
+  }
+  const cuda::PtxTarget target(compute_capability, assumed_multiprocessors);
+  const GraphSnapshot snapshot{.tasks = graph.tasks(),
+                               .device_id = text("sm_{0}", compute_capability),
+                               .traits = target.traits(),
+                               .fast_math = options.fast_math};
+  const PlannedGraph planned = plan_graph(snapshot, place_buffers(snapshot.tasks).placement);
+  std::vector<std::string> listings;
+  for (const auto [task, variants] : llvm::enumerate(planned.program.kernels)) {
+    snapshot.on_behalf_of(task, [&] {
+      for (const auto [kernel, facts] : llvm::enumerate(variants)) {
+        if (facts)
+          listings.push_back(from_bytes<cuda::CudaCode>(planned.code[task]->compile(target, kernel, *facts)).image);
+      }
+    });
+  }
+  return listings;
+}
+
+std::vector<Diagnosis> diagnose() {
+  std::vector<Diagnosis> findings{
+      {.subject = "LLVM", .detail = LLVM_VERSION_STRING ", built in"},
+      {.subject = "vector math", .detail = text("{0} of {1}", vector_math_library, vector_math_version())}};
+  diagnose_cuda(findings);
+  findings.push_back(diagnose_cache());
+  return findings;
+}
+
+std::string_view version() { return GYRE_VERSION; }
+
+}  // namespace gyre

@@ -1,0 +1,98 @@
+#include "runtime/planned_graph.hpp"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include <bit>
+#include <gyre/error.hpp>
+
+#include "planner/schedule.hpp"
+#include "support/refusal.hpp"
+#include "support/text.hpp"
+
+namespace gyre {
+namespace {
+
+using detail::FieldKind;
+using detail::TaskRecord;
+
+CodeSymbol captured(const void* address, const char* what) {
+  if (const std::optional<CodeSymbol> symbol = find_function(address)) return *symbol;
+  throw Refusal(
+      text("{0} was built without Gyre's clang plugin", what), "",
+      "Build it with clang and link its target to gyre::gyre; in a GCC project, list it in gyre_add_kernels.");
+}
+
+TaskSignature signature_of(const TaskRecord& task, std::span<const Place> buffers) {
+  TaskSignature signature{.functions = {captured(task.thunk, "the file that calls task()")},
+                          .pack_size = task.pack_size,
+                          .pack_alignment = task.pack_alignment,
+                          .aliases = find_aliases(buffers)};
+  for (const detail::Field& field : task.fields) {
+    signature.fields.push_back({.kind = field.kind, .offset = field.offset, .size = field.size});
+    if (field.kind != FieldKind::function) continue;
+    const auto* address = std::bit_cast<const void*>(field.bits);
+    signature.functions.push_back(address != nullptr ? captured(address, "the file that defines its function")
+                                                     : CodeSymbol{});
+  }
+  signature.code = digest_code(signature.functions);
+  return signature;
+}
+
+void check_sizes(const TaskRecord& task, std::span<const Place> places) {
+  for (const auto [buffer, place] : llvm::zip(task.buffers, places)) {
+    const std::size_t count = place.bytes / buffer.element_size;
+    if (buffer.required_count == detail::any_count || buffer.required_count == count) continue;
+    throw Refusal(text("argument {0} has {1} elements, and its shape calls for {2}", buffer.position, count,
+                       buffer.required_count),
+                  "", "A shape is fixed when its task is added. For another size, build another graph.");
+  }
+}
+
+std::vector<Known> known_fields(const TaskRecord& task, std::span<const Place> places) {
+  std::vector<Known> known;
+  std::size_t buffers = 0;
+  for (const detail::Field& field : task.fields) {
+    Known& value = known.emplace_back();
+    if (field.kind == FieldKind::buffer) ++buffers;
+    if (field.kind == FieldKind::length) value = places[buffers - 1].bytes / task.buffers[buffers - 1].element_size;
+    if (field.kind == FieldKind::number && !field.param) value = field.bits;
+  }
+  return known;
+}
+
+}  // namespace
+
+void GraphSnapshot::on_behalf_of(std::size_t task, llvm::function_ref<void()> action) const {
+  try {
+    action();
+  } catch (const Refusal& refusal) {
+    throw Error(text("task \"{0}\" cannot run on {1}: {2}", tasks[task].name, device_id, refusal.what()));
+  }
+}
+
+PlannedGraph plan_graph(const GraphSnapshot& graph, const Placement& placement) {
+  PlannedGraph planned{.regions = placement.regions, .code = {}, .tasks = {}, .program = {}};
+  planned.regions.resize(placement.regions.size() + graph.tasks.size(), {.residence = detail::Residence::temp});
+  Scheduler scheduler(planned.regions, graph.traits);
+  for (const auto [number, record, places] : llvm::enumerate(graph.tasks, placement.buffers)) {
+    graph.on_behalf_of(number, [&] {
+      check_sizes(record, places);
+      const TaskSummary& summary = planned.code.emplace_back(TaskCode::get(signature_of(record, places)))->summary();
+      BoundTask task{.record = &record, .summary = &summary, .buffers = places, .fields = known_fields(record, places)};
+      const auto scratch = static_cast<std::uint32_t>(placement.regions.size() + number);
+      planned.regions[scratch].bytes = summary.scratch_bytes;
+      task.buffers.push_back({.region = scratch, .bytes = summary.scratch_bytes});
+
+      PlannedTask steps = plan_task(task, number, graph.traits);
+      for (std::optional<KernelFacts>& facts : steps.kernels) {
+        if (facts) facts->fast_math = graph.fast_math;
+      }
+      scheduler.add(std::move(steps), summary.kernels_may_fail);
+      planned.tasks.push_back(std::move(task));
+    });
+  }
+  planned.program = std::move(scheduler).finish();
+  return planned;
+}
+
+}  // namespace gyre
