@@ -53,7 +53,8 @@ class Flattener {
   void flatten(Function& function) {
     active_.insert(&function);
     unsigned size = function.getInstructionCount();
-    for (CallInst* call : reverse(inlinable_calls(function))) {
+    const SmallVector<CallInst*> calls = inlinable_calls(function);
+    for (CallInst* call : reverse(calls)) {
       Function& callee = *call->getCalledFunction();
       if (active_.contains(&callee)) continue;
       if (!sizes_.contains(&callee)) flatten(callee);
