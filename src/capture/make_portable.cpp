@@ -1,5 +1,6 @@
 #include "capture/make_portable.hpp"
 
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/AttributeMask.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/IRBuilder.h>
@@ -70,6 +71,14 @@ bool is_host_bookkeeping(const Instruction& instruction) {
                              call->getIntrinsicID() == Intrinsic::prefetch);
 }
 
+// At -O1 clang forbids unrolling loop by loop, just as `#pragma nounroll` does.
+void allow_unrolling(Instruction& branch) {
+  if (MDNode* loop = branch.getMetadata(LLVMContext::MD_loop)) {
+    branch.setMetadata(LLVMContext::MD_loop,
+                       makePostTransformationMetadata(branch.getContext(), loop, {"llvm.loop.unroll.disable"}, {}));
+  }
+}
+
 void make_body_portable(Function& function) {
   remove_sanitizer_checks(function);
   for (Instruction& instruction : make_early_inc_range(instructions(function))) {
@@ -83,6 +92,7 @@ void make_body_portable(Function& function) {
   for (Instruction& instruction : instructions(function)) {
     if (isa<FPMathOperator>(instruction)) instruction.copyFastMathFlags(FastMathFlags());
     instruction.setMetadata(LLVMContext::MD_prof, nullptr);
+    allow_unrolling(instruction);
     if (auto* call = dyn_cast<CallBase>(&instruction)) {
       call->setAttributes(portable_attributes(function.getContext(), call->getAttributes(), call->arg_size()));
     }

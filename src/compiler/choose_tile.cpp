@@ -9,8 +9,8 @@
 #include <numeric>
 
 #include "compiler/kernel_abi.hpp"
-#include "compiler/math_functions.hpp"
 #include "compiler/scalar_analysis.hpp"
+#include "compiler/unroll.hpp"
 #include "compiler/variation.hpp"
 
 namespace gyre {
@@ -23,12 +23,12 @@ constexpr DimensionSet along_y = 2;
 constexpr std::int64_t max_lanes_along_x = 16;
 constexpr std::int64_t max_rows = 8;
 constexpr std::int64_t max_stride = 64;
-constexpr std::int64_t library_call_size = 40;
 constexpr std::int64_t branch_size = 16;
 
 struct Traits {
   std::int64_t size = 0;
   std::int64_t vector_lanes = 1;  // Along x, for every contiguous access to fill whole vectors.
+  std::int64_t widest_stride = 1;
   bool shares_along_x = false;
   bool shares_along_y = false;
   bool stays_scalar = false;
@@ -52,9 +52,7 @@ Traits measure(Function& body, const Variation& variation, const LoopInfo& loops
   Traits traits;
   SmallDenseMap<const Value*, int> loads_from;
   for (Instruction& instruction : instructions(body)) {
-    const auto* call = dyn_cast<CallInst>(&instruction);
-    const MathFunction* math = call != nullptr ? find_math_function(*call) : nullptr;
-    traits.size += math != nullptr && math->cost != MathFunction::Cost::instruction ? library_call_size : 1;
+    if (instruction.isTerminator()) traits.size += estimated_size(*instruction.getParent());
     if (instruction.isTerminator() && variation.diverges(*instruction.getParent())) traits.size += branch_size;
     traits.stays_scalar |= isa<AllocaInst, AtomicCmpXchgInst, FenceInst>(instruction);
 
@@ -62,6 +60,7 @@ Traits measure(Function& body, const Variation& variation, const LoopInfo& loops
     if (pointer == nullptr) continue;
     if (const auto stride = stride_along_x(pointer, body, evolution)) {
       traits.vector_lanes = std::max(traits.vector_lanes, limits.vector_bytes / std::gcd(limits.vector_bytes, *stride));
+      traits.widest_stride = std::max(traits.widest_stride, *stride);
     }
     if (!isa<LoadInst>(instruction)) continue;
     if (loops.getLoopFor(instruction.getParent()) != nullptr) {
@@ -103,7 +102,7 @@ Tiling choose_tile(Function& body, ArrayRef<Value*> extents, std::int64_t lane_b
     return size;
   };
   const std::int64_t wanted = std::max<std::int64_t>(traits.vector_lanes, traits.shares_along_x ? 4 : 1);
-  tiling.size[0] = fit(0, std::min(wanted, max_lanes_along_x), lanes);
+  tiling.size[0] = fit(0, std::min({wanted, max_lanes_along_x, limits.max_span / traits.widest_stride}), lanes);
   if (extents.size() > 1 && traits.shares_along_y) {
     tiling.size[1] = fit(1, tiling.has_loops ? max_rows : max_rows / 2, lanes / tiling.size[0]);
   }

@@ -16,9 +16,9 @@ namespace gyre {
 /// What suits a target.
 struct TileLimits {
   std::int64_t vector_bytes = 0;
+  std::int64_t max_span = 0;  // The bytes of one row that a tile may step over, before accesses stop coalescing.
   std::int64_t max_instructions = 0;
   bool tiles_loop_free_bodies = false;  // A CPU leaves those to the loop vectoriser.
-  bool unrolls_tiles = false;
 };
 
 struct Tiling {

@@ -15,7 +15,8 @@ namespace {
 
 using namespace llvm;
 
-constexpr const char* fold_values = "sroa<modify-cfg>,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg";
+constexpr const char* fold_values =
+    "sroa<modify-cfg>,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg<switch-to-lookup>";
 constexpr const char* simplify_loops =
     "instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(loop-rotate,licm),loop(indvars,loop-deletion),simplifycfg";
 constexpr const char* unroll_loops =
@@ -51,7 +52,7 @@ Kernel::Kernel(const KernelRequest& request, LLVMContext& context, TargetMachine
   optimiser.run(*body_, fold_values);
   tile_ = body_;
   has_loops_ = !LoopInfo(DominatorTree(*body_)).empty();
-  if (rank() > 0) tile(optimiser, limits);
+  tile(optimiser, limits);
   list_parameters();
   finish_pass(*module_, "specialising");
 }
@@ -81,10 +82,13 @@ void Kernel::tile(Optimiser& optimiser, const TileLimits& limits) {
     if (request_.facts.narrow) margins_ = assume_interior(*tile_, plain_extents_);
   }
   if (has_loops_ || margins_ != Margins{}) optimiser.run(*tile_, simplify_loops);
-  if (has_loops_ && mark_short_loops(*tile_)) optimiser.run(*tile_, unroll_loops);
+  if (has_loops_) {
+    mark_short_loops(*tile_);
+    optimiser.run(*tile_, unroll_loops);
+  }
+  if (rank() == 0) return;
   tiling_ = choose_tile(*tile_, plain_extents_, request_.facts.lane_budget, limits);
   if (tiling_.lanes() > 1) interleave(*tile_, tiling_.size);
-  if (tiling_.lanes() > 1 && limits.unrolls_tiles) mark_tile_loops(*tile_);
 }
 
 bool Kernel::has_remainder() const {

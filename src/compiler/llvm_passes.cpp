@@ -32,13 +32,15 @@ void CompileContext::throw_if_failed() const {
 }
 
 struct Optimiser::Managers {
-  static PipelineTuningOptions tuning() {
+  // A GPU has no vectors to speak of, and its loops are unrolled by hints afterwards.
+  static PipelineTuningOptions tuning(const TargetMachine* machine) {
+    const bool is_cpu = machine != nullptr && !machine->getTargetTriple().isGPU();
     PipelineTuningOptions options;
-    options.SLPVectorization = true;
+    options.SLPVectorization = options.LoopVectorization = options.LoopInterleaving = options.LoopUnrolling = is_cpu;
     return options;
   }
 
-  Managers(TargetMachine* machine, const TargetLibraryInfoImpl* library) : builder(machine, tuning()) {
+  Managers(TargetMachine* machine, const TargetLibraryInfoImpl* library) : builder(machine, tuning(machine)) {
     TargetLibraryInfoImpl no_library{Triple()};
     no_library.disableAllFunctions();
     functions.registerPass([&] { return TargetLibraryAnalysis(library != nullptr ? *library : no_library); });

@@ -147,6 +147,12 @@ const MathFunction* find_math_function(const CallInst& call) {
   return found != table.end() && found->operands == call.arg_size() ? found : nullptr;
 }
 
+bool is_library_call(const Instruction& instruction) {
+  const auto* call = dyn_cast<CallInst>(&instruction);
+  const MathFunction* function = call != nullptr ? find_math_function(*call) : nullptr;
+  return function != nullptr && function->cost != MathFunction::Cost::instruction;
+}
+
 void replace_with_call(Instruction& instruction, const Twine& name) {
   const auto* call = dyn_cast<CallInst>(&instruction);
   const SmallVector<Value*> operands(call != nullptr ? call->args() : std::as_const(instruction).operands());

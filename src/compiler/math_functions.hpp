@@ -35,6 +35,9 @@ bool takes_float(const llvm::CallInst& call);
 /// The function that a call computes, in any of its spellings: `expf`, `llvm.exp.f32` or `__expf_finite`.
 const MathFunction* find_math_function(const llvm::CallInst& call);
 
+/// Whether it calls a math function that no instruction computes.
+bool is_library_call(const llvm::Instruction& instruction);
+
 /// Gives each math call one spelling, an intrinsic if there is one, and makes it pure: kernels have no errno.
 void normalise_math(llvm::Function& function);
 

@@ -8,7 +8,9 @@ class Function;
 
 namespace gyre {
 
+class Optimiser;
+
 /// Runs after LLVM's own simplifications, which would widen them again.
-void narrow_indices(llvm::Function& function);
+void narrow_indices(llvm::Function& function, Optimiser& optimiser);
 
 }  // namespace gyre

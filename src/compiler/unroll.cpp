@@ -1,9 +1,12 @@
 #include "compiler/unroll.hpp"
 
 #include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
+#include "compiler/math_functions.hpp"
 #include "compiler/scalar_analysis.hpp"
 
 namespace gyre {
@@ -11,53 +14,103 @@ namespace {
 
 using namespace llvm;
 
+constexpr std::int64_t library_call_size = 40;
 constexpr std::uint64_t max_unrolled_size = 640;
-constexpr std::uint64_t max_trips = 64;
-constexpr std::uint64_t max_tile_unrolling = 8;
+constexpr std::uint64_t max_whole_trips = 64;
+constexpr std::uint64_t max_unrolling = 8;
+// What is left over runs one iteration at a time, and a loop of unknown length may be short.
+constexpr std::uint64_t max_unrolling_of_unknown_length = 4;
 
 std::uint64_t own_size(const Loop& loop, const LoopInfo& loops) {
   std::uint64_t size = 0;
-  for (const BasicBlock* block : loop.blocks()) size += loops.getLoopFor(block) == &loop ? block->size() : 0;
+  for (const BasicBlock* block : loop.blocks()) size += loops.getLoopFor(block) == &loop ? estimated_size(*block) : 0;
   return size;
 }
 
 // The loop's size once unrolled, or nothing if it stays a loop.
-std::optional<std::uint64_t> mark(Loop& loop, const LoopInfo& loops, ScalarEvolution& evolution, bool& any) {
+std::optional<std::uint64_t> mark_if_short(Loop& loop, const LoopInfo& loops, ScalarEvolution& evolution) {
   std::optional<std::uint64_t> size = own_size(loop, loops);
   for (Loop* inner : loop) {
-    const std::optional<std::uint64_t> inner_size = mark(*inner, loops, evolution, any);
+    const std::optional<std::uint64_t> inner_size = mark_if_short(*inner, loops, evolution);
     size = size && inner_size ? std::optional(*size + *inner_size) : std::nullopt;
   }
   const std::uint64_t trips = evolution.getSmallConstantTripCount(&loop);
-  if (!size || trips == 0 || trips > max_trips || *size * trips > max_unrolled_size) return std::nullopt;
+  if (!size || trips == 0 || trips > max_whole_trips || *size * trips > max_unrolled_size ||
+      hasUnrollTransformation(&loop) != TM_Unspecified) {
+    return std::nullopt;
+  }
   LLVMContext& context = loop.getHeader()->getContext();
-  loop.setLoopID(
-      makePostTransformationMetadata(context, loop.getLoopID(), {"llvm.loop.unroll."},
-                                     {MDNode::get(context, MDString::get(context, "llvm.loop.unroll.full"))}));
-  any = true;
+  MDNode* option = MDNode::get(context, MDString::get(context, "llvm.loop.unroll.full"));
+  loop.setLoopID(makePostTransformationMetadata(context, loop.getLoopID(), {}, {option}));
   return *size * trips;
+}
+
+/// The two tests of `while (counter < limit && not_done)`, which LLVM has joined into one.
+struct JoinedTests {
+  BranchInst* branch = nullptr;
+  Value* first = nullptr;
+  Value* second = nullptr;
+  unsigned exit_side = 0;
+};
+
+std::optional<JoinedTests> joined_tests(const Loop& loop) {
+  using namespace PatternMatch;
+  const BasicBlock* latch = loop.getLoopLatch();
+  if (latch == nullptr || loop.getExitingBlock() != latch || !isa<BranchInst>(latch->getTerminator()))
+    return std::nullopt;
+  JoinedTests tests{.branch = cast<BranchInst>(loop.getLoopLatch()->getTerminator())};
+  tests.exit_side = loop.contains(tests.branch->getSuccessor(0)) ? 1 : 0;
+  const auto first = m_Value(tests.first);
+  const auto second = m_Value(tests.second);
+  Value* condition = tests.branch->getCondition();
+  const bool is_joined = tests.exit_side == 1 ? match(condition, m_LogicalAnd(first, second))
+                                              : match(condition, m_LogicalOr(first, second));
+  return is_joined ? std::optional(tests) : std::nullopt;
+}
+
+// Apart, the unroller can drop the counter's test from all copies but one.
+void separate(const JoinedTests& tests) {
+  BasicBlock* before = tests.branch->getParent();
+  BasicBlock* latch = before->splitBasicBlock(tests.branch);
+  BasicBlock* exit = tests.branch->getSuccessor(tests.exit_side);
+  before->getTerminator()->eraseFromParent();
+  BranchInst::Create(latch, latch, tests.first, before)->setSuccessor(tests.exit_side, exit);
+  tests.branch->setCondition(tests.second);
+  for (PHINode& phi : exit->phis()) phi.addIncoming(phi.getIncomingValueForBlock(latch), before);
 }
 
 }  // namespace
 
-bool mark_short_loops(Function& body) {
+std::int64_t estimated_size(const BasicBlock& block) {
+  std::int64_t size = 0;
+  for (const Instruction& instruction : block) size += is_library_call(instruction) ? library_call_size : 1;
+  return size;
+}
+
+void mark_short_loops(Function& body) {
   DominatorTree dominators(body);
   LoopInfo loops(dominators);
   ScalarAnalysis analysis(body, dominators, loops);
-  bool any = false;
-  for (Loop* loop : loops) mark(*loop, loops, analysis.evolution, any);
-  return any;
+  for (Loop* loop : loops) mark_if_short(*loop, loops, analysis.evolution);
 }
 
-void mark_tile_loops(Function& tile) {
-  const DominatorTree dominators(tile);
-  const LoopInfo loops(dominators);
+void mark_inner_loops(Function& function) {
+  DominatorTree dominators(function);
+  LoopInfo loops(dominators);
+  ScalarAnalysis analysis(function, dominators, loops);
+  ScalarEvolution& evolution = analysis.evolution;
+  SmallVector<JoinedTests> to_separate;
   for (Loop* loop : loops.getLoopsInPreorder()) {
-    const std::uint64_t count = std::min(bit_floor(max_unrolled_size / own_size(*loop, loops)), max_tile_unrolling);
-    if (loop->isInnermost() && count > 1 && hasUnrollTransformation(loop) == TM_Unspecified) {
-      addStringMetadataToLoop(loop, "llvm.loop.unroll.count", count);
-    }
+    if (!loop->isInnermost() || hasUnrollTransformation(loop) != TM_Unspecified) continue;
+    const bool is_counted = evolution.hasLoopInvariantBackedgeTakenCount(loop);
+    const bool has_constant_limit = isa<SCEVConstant>(evolution.getSymbolicMaxBackedgeTakenCount(loop));
+    const std::uint64_t count = std::min(bit_floor(max_unrolled_size / own_size(*loop, loops)),
+                                         has_constant_limit ? max_unrolling : max_unrolling_of_unknown_length);
+    if (count < 2 || (!is_counted && !has_constant_limit)) continue;
+    addStringMetadataToLoop(loop, "llvm.loop.unroll.count", count);
+    if (const auto tests = is_counted ? std::nullopt : joined_tests(*loop)) to_separate.push_back(*tests);
   }
+  for_each(to_separate, separate);
 }
 
 }  // namespace gyre

@@ -1,16 +1,23 @@
 // Hints for LLVM's unroller, whose own thresholds are made for code that is not specialised.
 #pragma once
 
+#include <cstdint>
+
 namespace llvm {
+class BasicBlock;
 class Function;
-}
+}  // namespace llvm
 
 namespace gyre {
 
-/// Asks for short loops of constant length to be unrolled whole. True if there are any.
-bool mark_short_loops(llvm::Function& body);
+/// Roughly how many machine instructions the block becomes.
+std::int64_t estimated_size(const llvm::BasicBlock& block);
 
-/// Asks for a tile's innermost loops to be unrolled a few times, so that their loads can join into vectors.
-void mark_tile_loops(llvm::Function& tile);
+/// Asks for short loops of constant length to be unrolled whole.
+void mark_short_loops(llvm::Function& body);
+
+/// Asks for innermost loops to be unrolled a few times, so that their loads can overlap or join into vectors, and
+/// their counters are tested less often.
+void mark_inner_loops(llvm::Function& function);
 
 }  // namespace gyre

@@ -49,7 +49,9 @@ std::string CpuTarget::compile(const KernelRequest& request) const {
   CompileContext context;
   Optimiser optimiser(machine.get(), &library);
   const Kernel kernel(request, context, *machine, optimiser,
-                      {.vector_bytes = vector_bytes_, .max_instructions = max_tile_instructions});
+                      {.vector_bytes = vector_bytes_,
+                       .max_span = std::numeric_limits<std::int64_t>::max(),
+                       .max_instructions = max_tile_instructions});
   Module& module = kernel.module();
 
   add_cpu_entries(kernel);

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/IR/Constants.h>
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
@@ -53,21 +54,58 @@ Libdevice find_libdevice() {
   return {.problem = "it is not at " + join(places, ", nor at ")};
 }
 
-// The name of one function that was called, or nothing if there were none.
-std::string redirect_calls(llvm::Module& module) {
-  std::string called;
-  for (llvm::Function& function : module) {
-    for (Instruction& instruction : make_early_inc_range(instructions(function))) {
-      const auto* call = dyn_cast<CallInst>(&instruction);
-      const MathFunction* math = call != nullptr ? find_math_function(*call) : nullptr;
-      if (math == nullptr || math->cost == MathFunction::Cost::instruction) continue;
-      const bool is_single = takes_float(*call);
-      const bool is_fast = is_single && is_contained(have_fast_version, math->name) && call->hasApproxFunc();
-      called = math->name.str();
-      replace_with_call(instruction, text("__nv_{0}{1}{2}", is_fast ? "fast_" : "", called, is_single ? "f" : ""));
-    }
+bool is_call_of(const Value* value, Intrinsic::ID function) {
+  const auto* call = dyn_cast<CallInst>(value);
+  return call != nullptr && call->getIntrinsicID() == function && !call->hasApproxFunc();
+}
+
+// Most of the work of a sine is reducing its angle, and a cosine of the same angle can share that.
+void share_reduction(CallInst& sine, CallInst& cosine) {
+  llvm::Function& function = *sine.getFunction();
+  Type* type = sine.getType();
+  IRBuilder<> builder(&function.getEntryBlock().front());
+  Value* sine_place = builder.CreateAlloca(type);
+  Value* cosine_place = builder.CreateAlloca(type);
+  builder.SetInsertPoint(sine.comesBefore(&cosine) ? &sine : &cosine);
+  const FunctionCallee both =
+      function.getParent()->getOrInsertFunction(type->isFloatTy() ? "__nv_sincosf" : "__nv_sincos", builder.getVoidTy(),
+                                                type, builder.getPtrTy(), builder.getPtrTy());
+  builder.CreateCall(both, {sine.getArgOperand(0), sine_place, cosine_place});
+  sine.replaceAllUsesWith(builder.CreateLoad(type, sine_place));
+  cosine.replaceAllUsesWith(builder.CreateLoad(type, cosine_place));
+  sine.eraseFromParent();
+  cosine.eraseFromParent();
+}
+
+CallInst* cosine_beside(const CallInst& sine) {
+  if (isa<Constant>(sine.getArgOperand(0))) return nullptr;
+  for (User* user : sine.getArgOperand(0)->users()) {
+    if (is_call_of(user, Intrinsic::cos) && cast<CallInst>(user)->getParent() == sine.getParent())
+      return cast<CallInst>(user);
   }
-  return called;
+  return nullptr;
+}
+
+SmallVector<CallInst*> library_calls(llvm::Function& entry) {
+  SmallVector<CallInst*> calls;
+  for (Instruction& instruction : instructions(entry)) {
+    if (is_library_call(instruction)) calls.push_back(cast<CallInst>(&instruction));
+  }
+  return calls;
+}
+
+void redirect_calls(llvm::Function& entry) {
+  SmallVector<CallInst*> sines = library_calls(entry);
+  erase_if(sines, [](const CallInst* call) { return !is_call_of(call, Intrinsic::sin); });
+  for (CallInst* sine : sines) {
+    if (CallInst* cosine = cosine_beside(*sine)) share_reduction(*sine, *cosine);
+  }
+  for (CallInst* call : library_calls(entry)) {
+    const StringLiteral name = find_math_function(*call)->name;
+    const bool is_single = takes_float(*call);
+    const bool is_fast = is_single && is_contained(have_fast_version, name) && call->hasApproxFunc();
+    replace_with_call(*call, text("__nv_{0}{1}{2}", is_fast ? "fast_" : "", name, is_single ? "f" : ""));
+  }
 }
 
 // libdevice asks how it is being compiled. The answers are nvcc's defaults.
@@ -90,12 +128,15 @@ const Libdevice& libdevice() {
   return *found;
 }
 
-bool link_math(llvm::Module& module, int compute_capability) {
-  const std::string called = redirect_calls(module);
-  if (called.empty()) return false;
+bool link_math(llvm::Function& entry, int compute_capability) {
+  const SmallVector<CallInst*> calls = library_calls(entry);
+  if (calls.empty()) return false;
   if (!libdevice().problem.empty()) {
-    throw Refusal(text("it calls {0}, which needs NVIDIA's libdevice", called), libdevice().problem, libdevice_advice);
+    throw Refusal(text("it calls {0}, which needs NVIDIA's libdevice", find_math_function(*calls.front())->name),
+                  libdevice().problem, libdevice_advice);
   }
+  redirect_calls(entry);
+  llvm::Module& module = *entry.getParent();
   std::unique_ptr<llvm::Module> library = open_bitcode(libdevice().bitcode, module.getContext());
   library->setTargetTriple(module.getTargetTriple());
   library->setDataLayout(module.getDataLayout());

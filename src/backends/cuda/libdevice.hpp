@@ -6,7 +6,7 @@
 #include "support/digest.hpp"
 
 namespace llvm {
-class Module;
+class Function;
 }
 
 namespace gyre::cuda {
@@ -24,8 +24,8 @@ inline constexpr const char* libdevice_advice =
 /// Looked for once. Only kernels that call math functions need it.
 const Libdevice& libdevice();
 
-/// Replaces the module's math calls by libdevice's code, and says whether there were any. Throws a `Refusal` if it is
+/// Replaces the function's math calls by libdevice's code, and says whether there were any. Throws a `Refusal` if it is
 /// needed and missing.
-bool link_math(llvm::Module& module, int compute_capability);
+bool link_math(llvm::Function& entry, int compute_capability);
 
 }  // namespace gyre::cuda

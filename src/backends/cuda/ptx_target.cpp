@@ -7,10 +7,12 @@
 
 #include "backends/cuda/cuda_entry.hpp"
 #include "backends/cuda/libdevice.hpp"
+#include "backends/cuda/tune_accesses.hpp"
 #include "backends/target_machine.hpp"
 #include "compiler/inline_calls.hpp"
 #include "compiler/kernel.hpp"
 #include "compiler/narrow_indices.hpp"
+#include "compiler/unroll.hpp"
 #include "support/environment.hpp"
 #include "support/serialise.hpp"
 #include "support/text.hpp"
@@ -25,12 +27,16 @@ constexpr std::array<int, 6> architectures{90, 89, 87, 86, 80, oldest_compute_ca
 constexpr std::int64_t max_lanes = 32;
 constexpr std::int64_t threads_to_fill_multiprocessor = 896;
 constexpr TileLimits tile_limits{
-    .vector_bytes = vector_bytes, .max_instructions = 4096, .tiles_loop_free_bodies = true, .unrolls_tiles = true};
+    .vector_bytes = vector_bytes, .max_span = 64, .max_instructions = 4096, .tiles_loop_free_bodies = true};
 
-// All that a body without loops or library calls gains from O3, in a fraction of its time.
+// All that a body without loops gains from O3, in a fraction of its time.
 constexpr const char* light_pipeline =
     "function(sroa<modify-cfg>,early-cse<memssa>,instcombine<no-verify-fixpoint>,correlated-propagation,simplifycfg,"
     "gvn,instcombine<no-verify-fixpoint>,infer-alignment)";
+
+// With no simplifycfg, which would join the tests of a loop again.
+constexpr const char* unrolling_pipeline =
+    "loop-unroll<O3>,sroa<preserve-cfg>,early-cse<memssa>,instcombine<no-verify-fixpoint>,infer-alignment";
 
 void initialise_llvm() {
   static std::once_flag once;
@@ -55,6 +61,29 @@ void lower_atomics(Function& entry) {
     if (isReleaseOrStronger(ordering)) IRBuilder<>(update).CreateFence(ordering, device);
     if (isAcquireOrStronger(ordering)) IRBuilder<>(update->getNextNode()).CreateFence(AtomicOrdering::Acquire, device);
   }
+}
+
+void optimise(llvm::Function& entry, bool has_loops, int architecture, Optimiser& optimiser) {
+  llvm::Module& module = *entry.getParent();
+  inline_all(entry);
+  lower_atomics(entry);
+  split_unaligned_accesses(entry);
+  optimiser.run(module, "globaldce");
+  finish_pass(module, "adding the GPU's entry");
+  optimiser.run(module, has_loops ? "default<O3>" : light_pipeline);
+  if (has_loops) {
+    mark_inner_loops(entry);
+    optimiser.run(entry, unrolling_pipeline);
+  }
+  hoist_loads(entry);
+  if (link_math(entry, architecture)) {
+    inline_all(entry);
+    optimiser.run(module, "globaldce");
+    optimiser.run(module, light_pipeline);
+  }
+  narrow_indices(entry, optimiser);
+  // A table of jumps is several times slower than tests when the threads of a warp take different entries.
+  entry.addFnAttr("no-jump-tables", "true");
 }
 
 }  // namespace
@@ -84,14 +113,7 @@ std::string PtxTarget::compile(const KernelRequest& request) const {
   llvm::Module& module = kernel.module();
 
   const ThreadLayout layout = choose_layout(kernel);
-  llvm::Function& entry = add_entry(kernel, request.facts, layout);
-  inline_all(entry);
-  optimiser.run(module, "globaldce");
-  const bool calls_library = link_math(module, architecture_);
-  lower_atomics(entry);
-  finish_pass(module, "adding the GPU's entry");
-  optimiser.run(module, calls_library || kernel.has_loops() ? "default<O3>" : light_pipeline);
-  narrow_indices(entry);
+  optimise(add_entry(kernel, request.facts, layout), kernel.has_loops(), architecture_, optimiser);
   if (prints(Listing::ir)) print_listing("IR for " + processor, to_text(module));
 
   const std::string ptx = generate_code(module, *machine, CodeGenFileType::AssemblyFile);
