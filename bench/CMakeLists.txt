@@ -32,13 +32,6 @@ target_compile_options(gyre_bench_openmp PRIVATE
   -O3 -march=${GYRE_BENCH_MARCH} -fveclib=libmvec -fno-math-errno -ffp-contract=fast)
 target_link_libraries(gyre_bench_openmp PRIVATE OpenMP::OpenMP_CXX mvec)
 
-# The benchmark must run on a host without LLVM, so LLVM's OpenMP runtime goes beside it.
-file(REAL_PATH "${OpenMP_omp_LIBRARY}" openmp_runtime)
-add_custom_command(TARGET gyre-bench POST_BUILD
-  COMMAND ${CMAKE_COMMAND} -E copy_if_different "${openmp_runtime}" $<TARGET_FILE_DIR:gyre-bench>
-  VERBATIM)
-set_property(TARGET gyre-bench APPEND PROPERTY BUILD_RPATH "$ORIGIN")
-
 # nvcc's host compiler is g++ unless CMAKE_CUDA_HOST_COMPILER says otherwise.
 include(CheckLanguage)
 check_language(CUDA)
@@ -58,6 +51,6 @@ else()
   message(STATUS "No CUDA compiler: gyre-bench will skip its comparisons on GPUs")
 endif()
 
-if(BUILD_TESTING)
+if(GYRE_BUILD_TESTS)
   add_test(NAME bench.quick COMMAND gyre-bench --quick)
 endif()

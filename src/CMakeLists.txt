@@ -16,7 +16,10 @@ target_link_libraries(gyre_shared_passes PRIVATE gyre_internal)
 add_library(gyre_capture MODULE capture/embed_unit.cpp capture/make_portable.cpp capture/plugin.cpp
                                 capture/stub_host_code.cpp)
 target_link_libraries(gyre_capture PRIVATE gyre_internal gyre_shared_passes)
+add_library(gyre::capture ALIAS gyre_capture)
+set_target_properties(gyre_capture PROPERTIES EXPORT_NAME capture)
 
+# This is also what makes every target that links Gyre wait for the plugin.
 set(device_library ${CMAKE_CURRENT_BINARY_DIR}/device_library.o)
 add_custom_command(
   OUTPUT ${device_library}
@@ -41,10 +44,11 @@ add_library(gyre::gyre ALIAS gyre)
 set_target_properties(gyre PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                                       LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 llvm_map_components_to_libnames(llvm_libraries NVPTX X86CodeGen OrcJIT Passes Linker BitReader BitWriter)
-target_link_libraries(gyre PRIVATE gyre_internal gyre_shared_passes ${llvm_libraries} TBB::tbb cereal::cereal ${CMAKE_DL_LIBS})
+target_link_libraries(gyre PRIVATE gyre_internal gyre_shared_passes ${llvm_libraries} $<BUILD_INTERFACE:TBB::tbb>
+                                   cereal::cereal ${CMAKE_DL_LIBS})
 target_link_options(gyre PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--gc-sections
                                  LINKER:--as-needed LINKER:--no-undefined)
 target_include_directories(gyre PRIVATE ${CMAKE_CURRENT_BINARY_DIR}
                                 PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(gyre PUBLIC cxx_std_20)
-target_compile_options(gyre INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-fpass-plugin=$<TARGET_FILE:gyre_capture>>)
+target_compile_options(gyre INTERFACE "$<$<COMPILE_LANG_AND_ID:CXX,Clang>:${GYRE_PLUGIN_FLAGS}>")

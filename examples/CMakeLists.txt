@@ -1,0 +1,15 @@
+foreach(name saxpy heat histogram demo)
+  add_executable(example-${name})
+  gyre_add_kernels(example-${name} ${name}.cpp)
+endforeach()
+
+find_path(STB_INCLUDE_DIR stb_image_write.h PATH_SUFFIXES stb REQUIRED)
+target_sources(example-demo PRIVATE png.cpp)
+target_include_directories(example-demo SYSTEM PRIVATE ${STB_INCLUDE_DIR})
+
+if(GYRE_BUILD_TESTS)
+  foreach(name saxpy heat histogram)
+    add_test(NAME example.${name} COMMAND example-${name})
+  endforeach()
+  add_test(NAME example.demo COMMAND example-demo demo.png 320)
+endif()

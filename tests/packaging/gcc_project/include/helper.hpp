@@ -1,0 +1,3 @@
+#pragma once
+
+float square_and_offset(float x);

@@ -1,0 +1,3 @@
+#include "app.hpp"
+
+Settings kernel_settings() { return own_settings; }
