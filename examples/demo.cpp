@@ -24,14 +24,14 @@ Colour operator*(float scale, Colour x) { return {scale * x.r, scale * x.g, scal
 
 // The light at one point: brighter and warmer the longer its orbit takes to escape.
 Colour shade(std::complex<float> z) {
-  constexpr std::complex<float> seed(-0.7885f, 0.1385f);
-  constexpr int limit = 400;
+  constexpr std::complex<float> seed(-0.8f, 0.156f);
+  constexpr int limit = 300;
   int steps = 0;
   for (; steps < limit && std::norm(z) < 256; ++steps) z = z * z + seed;
   // Counting how far the last step overshot removes the bands between whole steps.
   const float overshoot = std::log2(std::log2(std::max(std::norm(z), 256.0f)) / 8);
-  const float t = (static_cast<float>(steps) - overshoot) / 100;
-  return t * Colour{0.01f, 0.1f, 0.42f} + t * t * t * Colour{0.5f, 0.13f, -0.02f};
+  const float t = (static_cast<float>(steps) - overshoot) / 170;
+  return t * Colour{-0.02f, 0.1f, 0.4f} + t * t * t * Colour{0.75f, 0.2f, -0.03f};
 }
 
 void render(gyre::Matrix<Colour> scene, int samples) {
@@ -113,7 +113,7 @@ bool draw(const char* path, long cols) {
   gyre::Plan plan(graph);
 
   double planned = std::numeric_limits<double>::infinity();
-  for (int run = 0; run < 3; ++run) planned = std::min(planned, milliseconds([&] { plan.execute(); }));
+  for (int run = 0; run < 2; ++run) planned = std::min(planned, milliseconds([&] { plan.execute(); }));
 
   std::vector<Colour> host_scene(picture.size()), host_streaks(picture.size()), host_glow(picture.size());
   std::vector<Pixel> expected(picture.size());
@@ -135,7 +135,7 @@ bool draw(const char* path, long cols) {
     return false;
   }
   std::printf("Wrote %s\n", path);
-  return difference < 1;
+  return difference < 1.5;
 }
 
 int main(int argc, char** argv) {

@@ -44,8 +44,8 @@ add_library(gyre::gyre ALIAS gyre)
 set_target_properties(gyre PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                                       LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 llvm_map_components_to_libnames(llvm_libraries NVPTX X86CodeGen OrcJIT Passes Linker BitReader BitWriter)
-target_link_libraries(gyre PRIVATE gyre_internal gyre_shared_passes ${llvm_libraries} $<BUILD_INTERFACE:TBB::tbb>
-                                   cereal::cereal ${CMAKE_DL_LIBS})
+target_link_libraries(gyre PRIVATE gyre_internal gyre_shared_passes ${llvm_libraries} TBB::tbb cereal::cereal
+                                   ${CMAKE_DL_LIBS})
 target_link_options(gyre PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--gc-sections
                                  LINKER:--as-needed LINKER:--no-undefined)
 target_include_directories(gyre PRIVATE ${CMAKE_CURRENT_BINARY_DIR}

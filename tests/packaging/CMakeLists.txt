@@ -32,3 +32,10 @@ set_tests_properties(packaging.install_and_move PROPERTIES FIXTURES_SETUP instal
 set_tests_properties(${users} PROPERTIES FIXTURES_REQUIRED installed)
 # It builds the whole library, so it starts first.
 set_tests_properties(packaging.fetch_content PROPERTIES COST 1000 PROCESSORS 2 TIMEOUT 1500)
+
+# Never built here. It tells clang-tidy and editors how to read these files.
+add_library(gyre_packaging_sources OBJECT EXCLUDE_FROM_ALL gcc_project/helper.cpp gcc_project/kernels.cpp)
+target_include_directories(gyre_packaging_sources PRIVATE gcc_project/include)
+target_compile_definitions(gyre_packaging_sources PRIVATE GRAPH_NAME="" OFFSET=1)
+target_compile_features(gyre_packaging_sources PRIVATE cxx_std_23)
+target_link_libraries(gyre_packaging_sources PRIVATE gyre::gyre)
