@@ -9,9 +9,18 @@ include_directories(${CMAKE_CURRENT_SOURCE_DIR})
 add_library(gyre-test-support STATIC support/process.cpp support/target.cpp)
 target_link_libraries(gyre-test-support PUBLIC gyre::gyre)
 
+add_library(gyre-test-shared SHARED support/linked/shared_library.cpp)
+target_link_libraries(gyre-test-shared PUBLIC gyre::gyre)
+add_library(gyre-test-static STATIC support/linked/static_library.cpp)
+target_link_libraries(gyre-test-static PUBLIC gyre-test-shared)
+# Gyre's headers without its plugin.
+add_library(gyre-test-uncaptured STATIC support/linked/uncaptured.cpp)
+target_include_directories(gyre-test-uncaptured PRIVATE ${PROJECT_SOURCE_DIR}/include)
+
 file(GLOB test_files CONFIGURE_DEPENDS correctness/*.cpp errors/*.cpp)
-add_executable(gyre-tests support/compare.cpp support/fixture.cpp support/main.cpp ${test_files})
-target_link_libraries(gyre-tests PRIVATE gyre-test-support GTest::gtest)
+add_executable(gyre-tests support/compare.cpp support/fixture.cpp support/main.cpp support/linked/other_file.cpp
+                          ${test_files})
+target_link_libraries(gyre-tests PRIVATE gyre-test-static gyre-test-uncaptured gyre-test-support GTest::gtest)
 target_precompile_headers(gyre-tests PRIVATE support/fixture.hpp)
 
 foreach(target cpu cuda ptxas)
