@@ -45,7 +45,12 @@ if(CMAKE_CUDA_COMPILER)
   gyre_bench_add_peer(gyre_bench_cuda peers/cuda.cu)
   # This replaces the directory's options, which are clang's.
   set_property(TARGET gyre_bench_cuda PROPERTY COMPILE_OPTIONS -O3 --expt-relaxed-constexpr)
-  set_target_properties(gyre_bench_cuda gyre-bench PROPERTIES CUDA_RUNTIME_LIBRARY Static)
+  # nvcc's library folders hold the system's libstdc++, which conda-forge's clang must not find before its own.
+  set(CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES "")
+  set(CMAKE_CUDA_IMPLICIT_LINK_LIBRARIES "")
+  find_package(CUDAToolkit REQUIRED)
+  set_target_properties(gyre_bench_cuda gyre-bench PROPERTIES CUDA_RUNTIME_LIBRARY None)
+  target_link_libraries(gyre_bench_cuda PRIVATE CUDA::cudart_static)
   target_compile_definitions(gyre-bench PRIVATE BENCH_HAS_CUDA_PEER)
 else()
   message(STATUS "No CUDA compiler: gyre-bench will skip its comparisons on GPUs")

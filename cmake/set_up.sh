@@ -54,7 +54,7 @@ find_conda() {
 }
 
 # conda-forge's clang sees only its own headers, so the libraries come from there too. Its libstdc++ headers are held
-# at Ubuntu 24.04's version, so that Gyre also loads into programs that the system's GCC built.
+# at Ubuntu 24.04's runtime, so that Gyre also loads into programs that GCC built there.
 use_conda_llvm() {
   local prefix=$toolchain/llvm conda
   local packages=({clangxx,clang-tools,compiler-rt,lld,llvmdev,llvm-openmp}"=$llvm.1" lib{gcc,stdcxx}-devel_linux-64"=14"
@@ -66,7 +66,10 @@ use_conda_llvm() {
     "$conda" create --yes --quiet --prefix "$prefix" --override-channels -c conda-forge "${packages[@]}" >&2
     echo "${packages[*]}" >"$prefix/packages"
   fi
-  export PATH=$prefix/bin:$PATH CMAKE_PREFIX_PATH=$prefix CC=$prefix/bin/clang CXX=$prefix/bin/clang++
+  # Only these go on PATH: conda-forge's linker there would break the system's g++ and nvcc.
+  mkdir -p "$toolchain/bin"
+  ln -sf -t "$toolchain/bin" "$prefix"/bin/{cmake,ctest,ninja,ccache,shellcheck,clang-{format,tidy}-$llvm}
+  export PATH=$toolchain/bin:$PATH CMAKE_PREFIX_PATH=$prefix CC=$prefix/bin/clang CXX=$prefix/bin/clang++
 }
 
 set_up_toolchain() {
@@ -97,7 +100,8 @@ fetch_nvidia_tools() {
   [[ -d $nvidia_tools ]] && return
   python3 -m pip --version &>/dev/null || apt_install python3-pip
   echo "Installing NVIDIA's libdevice and ptxas into $toolchain/cuda" >&2
-  python3 -m pip install --quiet --no-deps --target "$toolchain/cuda" 'nvidia-cuda-nvcc-cu12==12.9.*' >&2
+  PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --no-deps --target "$toolchain/cuda" \
+    'nvidia-cuda-nvcc-cu12==12.9.*' >&2
 }
 
 # Unless a toolkit has libdevice where Gyre looks, copies it under the given folder.

@@ -35,10 +35,11 @@ Colour shade(std::complex<float> z) {
 }
 
 void render(gyre::Matrix<Colour> scene, int samples) {
+  const auto centre = 0.5f * std::complex<float>(scene.cols() * samples, scene.rows() * samples);
   const float spacing = 3.1f / static_cast<float>(scene.cols() * samples);
   for (auto row : gyre::parallel(scene.rows())) {
     for (auto col : gyre::parallel(scene.cols())) {
-      const std::complex<float> corner((col - scene.cols() / 2) * samples, (row - scene.rows() / 2) * samples);
+      const auto corner = std::complex<float>(col * samples, row * samples) - centre;
       Colour sum;
       for (int y = 0; y < samples; ++y) {
         for (int x = 0; x < samples; ++x) sum = sum + shade(spacing * (corner + std::complex<float>(x, y)));

@@ -35,11 +35,13 @@ add_custom_command(
           -P ${PROJECT_SOURCE_DIR}/cmake/source_digest.cmake
   DEPENDS ${all_files}
   VERBATIM)
+add_custom_target(gyre_source_digest DEPENDS source_digest.hpp)
 
 set(sources ${all_files})
 list(FILTER sources INCLUDE REGEX "\\.cpp$")
 list(FILTER sources EXCLUDE REGEX "/capture/[^/]*$|/device_library\\.cpp$")
-add_library(gyre SHARED ${sources} ${device_library} source_digest.hpp)
+add_library(gyre SHARED ${sources} ${device_library})
+add_dependencies(gyre gyre_source_digest)
 add_library(gyre::gyre ALIAS gyre)
 set_target_properties(gyre PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                                       LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

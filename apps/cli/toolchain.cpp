@@ -39,7 +39,7 @@ std::filesystem::path plugin_path() {
 }
 
 gyre::Diagnosis check_clang(const std::filesystem::path& plugin) {
-  for (const std::string clang : {"clang++-" GYRE_LLVM_MAJOR, "clang++", GYRE_CLANG}) {
+  for (const std::string clang : {GYRE_CLANG, "clang++-" GYRE_LLVM_MAJOR, "clang++"}) {
     const std::string version = run(clang, "-dumpversion").first_line;
     if (!version.starts_with(GYRE_LLVM_VERSION ".")) continue;
     gyre::Diagnosis finding{.subject = "clang", .status = ok, .detail = clang};

@@ -14,8 +14,17 @@ fail() {
   exit 1
 }
 
-require() {
-  [[ $1 != *-NOTFOUND ]] || { echo "Skipped: there is no $2 here" && exit 77; }
+skip() {
+  echo "Skipped: $1"
+  exit 77
+}
+
+# conda-forge's LLVM needs a newer libstdc++ than the oldest distributions have.
+require_gcc() {
+  [[ $GCC != *-NOTFOUND ]] || skip "there is no g++"
+  local needed
+  needed=$(objdump -p "$BUILD/lib/libgyre.so" | grep -o 'GLIBCXX_[0-9.]*' | sort -V | tail -n 1)
+  grep -qF "$needed" "$("$GCC" -print-file-name=libstdc++.so)" || skip "$GCC's libstdc++ is older than LLVM's"
 }
 
 # configure PROJECT COMPILER [OPTION...] works on a copy, which the test may edit.
@@ -65,7 +74,7 @@ clang_project() {
 }
 
 gcc_project() {
-  require "$GCC" g++
+  require_gcc
   configure gcc_project "$GCC" -DCMAKE_BUILD_TYPE=RelWithDebInfo
   build
   build/app
@@ -75,7 +84,7 @@ gcc_project() {
 }
 
 other_clang() {
-  require "$OTHER_CLANG" "clang of another version"
+  [[ $OTHER_CLANG != *-NOTFOUND ]] || skip "there is no clang of another version"
   ! configure clang_project "$OTHER_CLANG" &>log || fail "$OTHER_CLANG was accepted"
   cat log
   grep -q "Gyre's plugin needs clang" log || fail "the message does not say what is wrong"
@@ -84,7 +93,7 @@ other_clang() {
 
 # Also shows that GCC can build the library. The repository is a new one, so that uncommitted changes are tested.
 fetch_content() {
-  require "$GCC" g++
+  require_gcc
   git init --quiet --initial-branch=main repository
   cp -r "$source_tree"/{CMakeLists.txt,cmake,include,src} repository
   git -C repository add .
