@@ -1,8 +1,4 @@
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>  // IWYU pragma: keep
-#include <CLI/Error.hpp>
-#include <CLI/Formatter.hpp>  // IWYU pragma: keep
-#include <CLI/Validators.hpp>
+#include <CLI/CLI.hpp>
 #include <algorithm>
 #include <array>
 #include <cstdio>

@@ -6,6 +6,7 @@
 #include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/Path.h>
 
+#include <array>
 #include <cstdlib>
 #include <memory>
 
@@ -28,9 +29,10 @@ std::string describe_frame(llvm::StringRef symbol, const llvm::DILocation* locat
 }
 
 bool is_library_symbol(llvm::StringRef symbol) {
-  if (!symbol.consume_front("_Z")) return symbol.starts_with("gyre");
+  if (!symbol.consume_front("_Z")) return symbol.starts_with("gyre_device_") || symbol.starts_with("gyre.");
   symbol = symbol.ltrim("ZNKRO");
-  return symbol.starts_with("S") || symbol.starts_with("9__gnu_cxx") || symbol.starts_with("4gyre");
+  constexpr std::array scopes{"S", "9__gnu_cxx", "4gyre6detail", "4gyre4View", "4gyre13ParallelRange"};
+  return llvm::any_of(scopes, [&](const char* scope) { return symbol.starts_with(scope); });
 }
 
 std::string literal_text(const llvm::Value* value) {

@@ -1,6 +1,7 @@
 #include "compiler/analyse_task.hpp"
 
 #include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/IR/Constants.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Module.h>
 
@@ -22,15 +23,36 @@ namespace {
 
 using namespace llvm;
 
+constexpr int max_rounds = 3;
+
+// Nothing is called through a pointer any more, so in a virtual table or a struct the address of a function or of type
+// information only has to differ from others.
+void replace_host_symbols(Module& module) {
+  const auto is_not_called = [](const Use& use) {
+    const auto* call = dyn_cast<CallBase>(use.getUser());
+    return call == nullptr || !call->isCallee(&use);
+  };
+  Constant* zero = ConstantInt::get(Type::getInt8Ty(module.getContext()), 0);
+  for (GlobalObject* symbol : to_vector(make_pointer_range(module.global_objects()))) {
+    if ((!isa<Function>(symbol) && !symbol->isDeclaration()) || none_of(symbol->uses(), is_not_called)) continue;
+    symbol->replaceUsesWithIf(new GlobalVariable(module, zero->getType(), true, GlobalValue::PrivateLinkage, zero),
+                              is_not_called);
+  }
+}
+
 Function& flatten(Module& module, const TaskSignature& signature, Optimiser& optimiser) {
   Function& task = link_task(module, signature);
   track_call_chains(module);
-  inline_calls(task, optimiser);
-  check_no_host_code(task);
-  rewrite_failures(task);
-  normalise_math(task);
-  simplify_task(task, optimiser);
+  // Simplifying may show where a call through a pointer goes.
+  for (int round = 0; round < max_rounds && has_inlinable_calls(task); ++round) {
+    inline_calls(task, optimiser);
+    check_no_host_code(task);
+    rewrite_failures(task);
+    normalise_math(task);
+    simplify_task(task, optimiser);
+  }
   check_supported(task);
+  replace_host_symbols(module);
   optimiser.run(module, "globaldce");
   finish_pass(module, "flattening");
   return task;

@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/SmallBitVector.h>
 #include <llvm/IR/ConstantRange.h>
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Operator.h>
 
@@ -13,13 +14,26 @@ namespace {
 using namespace llvm;
 
 void describe_fields(Function& function, const KernelRequest& request) {
-  for (const auto [slot, field] : enumerate(request.signature.fields)) {
+  IRBuilder<> builder(&function.getEntryBlock().front());
+  // Backwards, so that a field has taken over the uses of its equals when its own turn comes.
+  for (std::size_t slot = request.facts.fields.size(); slot-- > 0;) {
+    const FieldFact& fact = request.facts.fields[slot];
     Argument* argument = KernelAbi::argument(function, slot);
-    if (const auto& bits = request.facts.folded[slot]) {
-      argument->replaceAllUsesWith(ConstantInt::get(argument->getType(), *bits));
-    } else if (field.kind == detail::FieldKind::length && request.facts.narrow) {
-      argument->addAttr(Attribute::get(function.getContext(), Attribute::Range,
-                                       ConstantRange(APInt(64, 0), APInt(64, narrow_limit))));
+    Argument* first_equal = KernelAbi::argument(function, fact.same_as);
+    if (fact.value) {
+      argument->replaceAllUsesWith(builder.getInt64(*fact.value));
+      continue;
+    }
+    if (request.signature.fields[slot].kind == detail::FieldKind::length && request.facts.narrow) {
+      const ConstantRange range(APInt(64, 0), APInt(64, narrow_limit));
+      first_equal->addAttr(Attribute::get(function.getContext(), Attribute::Range, range));
+    }
+    if (first_equal != argument) {
+      argument->replaceAllUsesWith(first_equal);
+    } else if (fact.is_round && !argument->use_empty()) {
+      // This changes nothing, but shows LLVM the zero bits.
+      Value* rounded = builder.CreateAnd(argument, -round_multiple);
+      argument->replaceUsesWithIf(rounded, [&](const Use& use) { return use.getUser() != rounded; });
     }
   }
 }

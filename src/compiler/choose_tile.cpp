@@ -75,7 +75,7 @@ Traits measure(Function& body, const Variation& variation, const LoopInfo& loops
 
 }  // namespace
 
-Tiling choose_tile(Function& body, ArrayRef<Value*> extents, std::int64_t lane_budget, const TileLimits& limits) {
+Tiling choose_tile(Function& body, ArrayRef<ConstantInt*> extents, std::int64_t lane_budget, const TileLimits& limits) {
   DominatorTree dominators(body);
   LoopInfo loops(dominators);
   ScalarAnalysis analysis(body, dominators, loops);
@@ -88,8 +88,7 @@ Tiling choose_tile(Function& body, ArrayRef<Value*> extents, std::int64_t lane_b
   const Traits traits = measure(body, variation, loops, analysis.evolution, limits);
   tiling.instructions = traits.size;
   const bool may_never_end = any_of(loops.getLoopsInPreorder(), std::mem_fn(&Loop::hasNoExitBlocks));
-  if (tiling.has_divergent_loops || traits.stays_scalar || may_never_end ||
-      (!tiling.has_loops && !limits.tiles_loop_free_bodies)) {
+  if (tiling.has_divergent_loops || traits.stays_scalar || may_never_end || (!tiling.has_loops && limits.is_cpu)) {
     return tiling;
   }
 
@@ -97,7 +96,7 @@ Tiling choose_tile(Function& body, ArrayRef<Value*> extents, std::int64_t lane_b
   const auto fit = [&](std::size_t dimension, std::int64_t wanted, std::int64_t available) {
     std::int64_t size = bit_floor<std::uint64_t>(std::max<std::int64_t>(std::min(wanted, available), 1));
     // A short dimension is only worth tiling if little of it is left over.
-    const auto* extent = dyn_cast_or_null<ConstantInt>(extents[dimension]);
+    const ConstantInt* extent = extents[dimension];
     while (extent != nullptr && size > 1 && extent->getSExtValue() % size * 8 > extent->getSExtValue()) size /= 2;
     return size;
   };

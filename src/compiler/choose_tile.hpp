@@ -7,8 +7,8 @@
 #include "compiler/summary.hpp"
 
 namespace llvm {
+class ConstantInt;
 class Function;
-class Value;
 }  // namespace llvm
 
 namespace gyre {
@@ -18,7 +18,8 @@ struct TileLimits {
   std::int64_t vector_bytes = 0;
   std::int64_t max_span = 0;  // The bytes of one row that a tile may step over, before accesses stop coalescing.
   std::int64_t max_instructions = 0;
-  bool tiles_loop_free_bodies = false;  // A CPU leaves those to the loop vectoriser.
+  /// A CPU leaves bodies without loops to the loop vectoriser, and has no warps to run divergent loops side by side.
+  bool is_cpu = false;
 };
 
 struct Tiling {
@@ -30,8 +31,8 @@ struct Tiling {
   [[nodiscard]] std::int64_t lanes() const { return size[0] * size[1] * size[2]; }
 };
 
-/// Each of `extents` is a constant if it is known.
-Tiling choose_tile(llvm::Function& body, llvm::ArrayRef<llvm::Value*> extents, std::int64_t lane_budget,
+/// Each of `extents` is null unless it is known.
+Tiling choose_tile(llvm::Function& body, llvm::ArrayRef<llvm::ConstantInt*> extents, std::int64_t lane_budget,
                    const TileLimits& limits);
 
 }  // namespace gyre

@@ -1,5 +1,6 @@
 // Device versions of the C library's functions that C++ headers call and that no GPU math library has. The file is
 // captured like a user's, and a call of `name` that nothing else defines is linked to `gyre_device_name`.
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <limits>
@@ -203,6 +204,10 @@ T remainder_and_quotient(T x, T y, int* quotient) {
   void gyre_device_sincos##f(T x, T* sine, T* cosine) {                                          \
     *sine = std::sin(x);                                                                         \
     *cosine = std::cos(x);                                                                       \
+  }                                                                                              \
+  T gyre_device_nan##f(const char* /*payload*/) { return std::numeric_limits<T>::quiet_NaN(); }  \
+  T gyre_device_scalbln##f(T x, long exponent) {                                                 \
+    return std::scalbn(x, static_cast<int>(std::clamp(exponent, -4096L, 4096L)));                \
   }                                                                                              \
   T gyre_device_modf##f(T x, T* whole) { return __builtin_modf##f(x, whole); }                   \
   T gyre_device_frexp##f(T x, int* exponent) { return __builtin_frexp##f(x, exponent); }         \

@@ -7,6 +7,7 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "capture/unit.hpp"
+#include "compiler/devirtualise.hpp"
 #include "compiler/llvm_passes.hpp"
 #include "support/text.hpp"
 
@@ -56,6 +57,7 @@ class Flattener {
     const SmallVector<CallInst*> calls = inlinable_calls(function);
     for (CallInst* call : reverse(calls)) {
       Function& callee = *call->getCalledFunction();
+      met_recursion_ |= active_.contains(&callee);
       if (active_.contains(&callee)) continue;
       if (!sizes_.contains(&callee)) flatten(callee);
       size += sizes_[&callee];
@@ -70,8 +72,11 @@ class Flattener {
     active_.erase(&function);
   }
 
+  [[nodiscard]] bool met_recursion() const { return met_recursion_; }
+
  private:
   Optimiser& optimiser_;
+  bool met_recursion_ = false;
   SmallPtrSet<Function*, 16> active_;
   DenseMap<Function*, unsigned> sizes_;
 };
@@ -104,12 +109,15 @@ void inline_calls(Function& task, Optimiser& optimiser) {
   protect_parallel_marker(*task.getParent());
   sort_without_recursion(*task.getParent());
   Flattener flattener(optimiser);
-  for (int round = 0; round < max_rounds && !inlinable_calls(task).empty(); ++round) {
-    if (round > 3 && task.getInstructionCount() > max_recursive_instructions) break;
+  for (int round = 0; round < max_rounds && has_inlinable_calls(task); ++round) {
+    if (flattener.met_recursion() && task.getInstructionCount() > max_recursive_instructions) break;
     flattener.flatten(task);
     optimiser.run(task, "lower-expect,lower-constant-intrinsics,sroa<modify-cfg>,instsimplify,simplifycfg");
+    if (devirtualise(task)) optimiser.run(task, tidy);
   }
 }
+
+bool has_inlinable_calls(Function& function) { return !inlinable_calls(function).empty(); }
 
 void inline_all(Function& function) {
   for (auto calls = inlinable_calls(function); !calls.empty(); calls = inlinable_calls(function)) {

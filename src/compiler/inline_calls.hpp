@@ -12,6 +12,8 @@ class Optimiser;
 
 void inline_calls(llvm::Function& task, Optimiser& optimiser);
 
+bool has_inlinable_calls(llvm::Function& function);
+
 /// Inlines, to any depth, every call to a function that has a body and is not `noinline`. None of them may be
 /// recursive.
 void inline_all(llvm::Function& function);

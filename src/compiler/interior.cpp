@@ -91,7 +91,6 @@ class InteriorFinder {
     const std::optional<Offsets> moved = offsets(position, index);
     if (!moved) return std::nullopt;
     Value* extent = extents_[dimension];
-    if (const auto* argument = dyn_cast_or_null<Argument>(extent)) extent = body_.getArg(argument->getArgNo());
     const bool is_unsigned = CmpInst::isUnsigned(predicate);
     const auto holds = [&](int left, int right) {
       return ICmpInst::compare(APInt(8, left), APInt(8, right), predicate);
@@ -104,7 +103,7 @@ class InteriorFinder {
       if (is_unsigned && start->least < 0) return std::nullopt;
       outcome = holds(1, 0);
       low = std::max(low, start->most - moved->least + (ignores_ties || holds(0, 0) == outcome ? 0 : 1));
-    } else if (const auto end = extent != nullptr ? offsets(edge, extent) : std::nullopt) {
+    } else if (const auto end = offsets(edge, extent)) {
       outcome = holds(0, 1);
       high = moved->most - end->least - (ignores_ties || holds(0, 0) == outcome ? 1 : 0);
     } else {
@@ -112,7 +111,7 @@ class InteriorFinder {
     }
     low = std::max(low, margins_.low[dimension]);
     high = std::max(high, margins_.high[dimension]);
-    const auto* size = dyn_cast_or_null<ConstantInt>(extent);
+    const auto* size = dyn_cast<ConstantInt>(extent);
     if (size != nullptr && (low + high) * max_margin_share > size->getSExtValue()) return std::nullopt;
     margins_.low[dimension] = low;
     margins_.high[dimension] = high;

@@ -24,8 +24,8 @@ struct Margins {
   bool operator==(const Margins&) const = default;
 };
 
-/// Removes the tests from `body`, which is then right only for the interior. Each of `extents` is a constant, an
-/// argument in the same place as one of the body's, or null; all are below `narrow_limit`.
+/// Removes the tests from `body`, which is then right only for the interior. `extents` are values in `body`, all below
+/// `narrow_limit`.
 Margins assume_interior(llvm::Function& body, llvm::ArrayRef<llvm::Value*> extents);
 
 }  // namespace gyre

@@ -10,6 +10,7 @@
 
 #include "compiler/inline_calls.hpp"
 #include "compiler/kernel_abi.hpp"
+#include "compiler/mask_loops.hpp"
 #include "compiler/variation.hpp"
 #include "support/refusal.hpp"
 
@@ -93,6 +94,9 @@ class Replicator {
     copy_indices();
     for (Instruction* instruction : varying) copy(*instruction);
     for (Instruction* instruction : varying) connect(*instruction);
+    for (Instruction& instruction : instructions(body_)) {
+      if (is_vote(&instruction)) gather(instruction.getOperandUse(0));
+    }
   }
 
  private:
@@ -145,6 +149,14 @@ class Replicator {
     }
   }
 
+  void gather(Use& ballot) {
+    IRBuilder<> builder(cast<Instruction>(ballot.getUser()));
+    const Value* own = ballot;
+    for (std::int64_t lane = 1; lane < lane_count(); ++lane) {
+      if (Value* other = copies_.lookup({own, lane})) ballot = builder.CreateOr(ballot, other);
+    }
+  }
+
   Function& body_;
   Extents tile_;
   Variation variation_;
@@ -167,6 +179,12 @@ void interleave(Function& body, const Extents& tile) {
   }
   Replicator(body, tile, dimensions).run();
   inline_all(body);
+  // A vote now has every lane's ballot, or lies in code that runs for one lane at a time.
+  for (Instruction& instruction : make_early_inc_range(instructions(body))) {
+    if (!is_vote(&instruction)) continue;
+    instruction.replaceAllUsesWith(instruction.getOperand(0));
+    instruction.eraseFromParent();
+  }
 }
 
 }  // namespace gyre

@@ -6,7 +6,9 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "compiler/apply_facts.hpp"
+#include "compiler/inline_calls.hpp"
 #include "compiler/interleave.hpp"
+#include "compiler/mask_loops.hpp"
 #include "compiler/unroll.hpp"
 #include "compiler/updates.hpp"
 
@@ -22,16 +24,23 @@ constexpr const char* simplify_loops =
 constexpr const char* unroll_loops =
     "loop(loop-unroll-full),simplifycfg,sroa<modify-cfg>,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg";
 
-Value* plain_result(const Function& extent, const Function& body) {
-  Value* result = cast<ReturnInst>(extent.back().getTerminator())->getReturnValue();
-  if (const auto* argument = dyn_cast<Argument>(result)) return body.getArg(argument->getArgNo());
-  return dyn_cast<ConstantInt>(result);
+ConstantInt* constant_result(const Function& extent) {
+  return dyn_cast<ConstantInt>(cast<ReturnInst>(extent.back().getTerminator())->getReturnValue());
 }
 
-void bound_index(Argument& index, const Value* extent, bool narrow) {
+// The extents as values in the body's own code, where they can be compared with its tests.
+SmallVector<Value*> extents_within(Function& body, ArrayRef<Function*> extents) {
+  IRBuilder<> builder(&body.getEntryBlock(), body.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+  const SmallVector<Value*> arguments(make_pointer_range(body.args()));
+  SmallVector<WeakTrackingVH> results;
+  for (Function* extent : extents) results.emplace_back(builder.CreateCall(extent, arguments));
+  inline_all(body);
+  return {results.begin(), results.end()};
+}
+
+void bound_index(Argument& index, const ConstantInt* extent, bool narrow) {
   std::int64_t end = narrow ? narrow_limit : std::numeric_limits<std::int64_t>::max();
-  if (const auto* constant = dyn_cast_or_null<ConstantInt>(extent))
-    end = std::max<std::int64_t>(constant->getSExtValue(), 1);
+  if (extent != nullptr) end = std::max<std::int64_t>(extent->getSExtValue(), 1);
   index.addAttr(Attribute::get(index.getContext(), Attribute::Range, ConstantRange(APInt(64, 0), APInt(64, end))));
 }
 
@@ -46,8 +55,8 @@ Kernel::Kernel(const KernelRequest& request, LLVMContext& context, TargetMachine
   for (const auto [dimension, extent] : enumerate(extents_)) {
     apply_facts(*extent, request);
     optimiser.run(*extent, "instsimplify");
-    plain_extents_.push_back(plain_result(*extent, *body_));
-    bound_index(*KernelAbi::index(*body_, dimension), plain_extents_.back(), request.facts.narrow);
+    constant_extents_.push_back(constant_result(*extent));
+    bound_index(*KernelAbi::index(*body_, dimension), constant_extents_.back(), request.facts.narrow);
   }
   optimiser.run(*body_, fold_values);
   tile_ = body_;
@@ -79,21 +88,26 @@ void Kernel::tile(Optimiser& optimiser, const TileLimits& limits) {
   if (request_.facts.lane_budget > 1) {
     ValueToValueMapTy copies;
     tile_ = CloneFunction(body_, copies);
-    if (request_.facts.narrow) margins_ = assume_interior(*tile_, plain_extents_);
+    if (request_.facts.narrow) margins_ = assume_interior(*tile_, extents_within(*tile_, extents_));
   }
-  if (has_loops_ || margins_ != Margins{}) optimiser.run(*tile_, simplify_loops);
+  if (has_loops_ || tile_ != body_) optimiser.run(*tile_, simplify_loops);
   if (has_loops_) {
     mark_short_loops(*tile_);
     optimiser.run(*tile_, unroll_loops);
   }
   if (rank() == 0) return;
-  tiling_ = choose_tile(*tile_, plain_extents_, request_.facts.lane_budget, limits);
-  if (tiling_.lanes() > 1) interleave(*tile_, tiling_.size);
+  const bool masks_loops = has_loops_ && limits.is_cpu && tile_ != body_;
+  if (masks_loops) {
+    optimiser.run(*tile_, "loop-simplify,lcssa");
+    mask_divergent_loops(*tile_);
+  }
+  tiling_ = choose_tile(*tile_, constant_extents_, request_.facts.lane_budget, limits);
+  if (tiling_.lanes() > 1 || masks_loops) interleave(*tile_, tiling_.size);
 }
 
 bool Kernel::has_remainder() const {
-  return margins_ != Margins{} || any_of(enumerate(plain_extents_), [&](const auto& extent) {
-           const auto* constant = dyn_cast_or_null<ConstantInt>(extent.value());
+  return margins_ != Margins{} || any_of(enumerate(constant_extents_), [&](const auto& extent) {
+           const ConstantInt* constant = extent.value();
            const std::int64_t size = tiling_.size[extent.index()];
            return size > 1 && (constant == nullptr || constant->getSExtValue() % size != 0);
          });
@@ -154,7 +168,7 @@ Indices Kernel::emit_extents(IRBuilder<>& builder) const {
   Indices extents{builder.getInt64(1), builder.getInt64(1), builder.getInt64(1)};
   for (std::size_t dimension = 0; dimension < rank(); ++dimension) {
     Value*& extent = extents[dimension];
-    extent = dyn_cast_or_null<ConstantInt>(plain_extents_[dimension]);
+    extent = constant_extents_[dimension];
     if (extent != nullptr) continue;
     extent = call(builder, *extents_[dimension], {zero, zero, zero});
     if (request_.facts.narrow) builder.CreateAssumption(builder.CreateICmpSLT(extent, builder.getInt64(narrow_limit)));

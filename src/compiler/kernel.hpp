@@ -59,7 +59,7 @@ class Kernel {
   llvm::Function* body_ = nullptr;
   llvm::Function* tile_ = nullptr;
   llvm::SmallVector<llvm::Function*, max_grid_rank> extents_;
-  llvm::SmallVector<llvm::Value*, max_grid_rank> plain_extents_;  // Each a constant, an argument of the body, or null.
+  llvm::SmallVector<llvm::ConstantInt*, max_grid_rank> constant_extents_;  // Null where not constant.
   bool has_loops_ = false;
   Tiling tiling_;
   Margins margins_;

@@ -10,6 +10,8 @@
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Target/TargetMachine.h>
 
+#include <mutex>
+
 #include "support/environment.hpp"
 
 namespace gyre {
@@ -17,6 +19,12 @@ namespace gyre {
 using namespace llvm;
 
 CompileContext::CompileContext() {
+  // LLVM's own frames are left without their destructors, which leaks, but the user's process goes on.
+  static std::once_flag once;
+  std::call_once(once, [] {
+    install_fatal_error_handler(
+        [](void* /*data*/, const char* reason, bool /*crash*/) { throw InternalError(reason); });
+  });
   setDiagnosticHandlerCallBack(
       [](const DiagnosticInfo* diagnostic, void* errors) {
         if (diagnostic->getSeverity() != DS_Error) return;

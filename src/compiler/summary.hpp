@@ -138,19 +138,31 @@ enum class Extra : std::uint8_t {
   count,
 };
 
+/// Rows whose length is a multiple of this keep the alignment of 16-byte vectors of floats.
+inline constexpr std::int64_t round_multiple = 4;
+
+struct FieldFact {
+  std::optional<std::uint64_t> value{};
+  std::uint32_t same_as = 0;  // The first field with the same value, which may be this one.
+  bool is_round = false;
+
+  bool operator==(const FieldFact&) const = default;
+  void serialize(auto& archive) { archive(value, same_as, is_round); }
+};
+
 /// What a plan knows about one kernel's launches, and so what one compiled variant of it may rely on.
 struct KernelFacts {
-  std::vector<std::optional<std::uint64_t>> folded{};  // By field.
-  std::vector<std::uint32_t> atomic_updates{};         // Numbers of accesses.
-  std::vector<std::uint32_t> aligned_buffers{};        // Those at a multiple of 16 bytes.
-  std::uint32_t lane_budget = 1;  // How many iterations one thread may take, with the device still full.
-  bool narrow = false;            // Extents and buffer lengths are below 2^30.
-  bool exact_grid = false;        // The host knows the extents, and the device's grid can cover them.
-  bool after_failure = false;     // An earlier kernel may have failed.
+  std::vector<FieldFact> fields{};
+  std::vector<std::uint32_t> atomic_updates{};   // Numbers of accesses.
+  std::vector<std::uint32_t> aligned_buffers{};  // Those at a multiple of 16 bytes.
+  std::uint32_t lane_budget = 1;                 // How many iterations one thread may take, with the device still full.
+  bool narrow = false;                           // Extents and buffer lengths are below 2^30.
+  bool exact_grid = false;                       // The host knows the extents, and the device's grid can cover them.
+  bool after_failure = false;                    // An earlier kernel may have failed.
   bool fast_math = false;
 
   void serialize(auto& archive) {
-    archive(folded, atomic_updates, aligned_buffers, lane_budget, narrow, exact_grid, after_failure, fast_math);
+    archive(fields, atomic_updates, aligned_buffers, lane_budget, narrow, exact_grid, after_failure, fast_math);
   }
 };
 

@@ -4,6 +4,7 @@
 #include <llvm/IR/Instructions.h>
 
 #include "compiler/kernel_abi.hpp"
+#include "compiler/mask_loops.hpp"
 
 namespace gyre {
 
@@ -12,6 +13,7 @@ using namespace llvm;
 Variation::Variation(const Function& body, DimensionSet dimensions) {
   SmallVector<const Value*> pending;
   const auto widen = [&](const Value* value, DimensionSet more) {
+    if (is_vote(value)) return;
     DimensionSet& set = sets_[value];
     if ((more & ~set) == 0) return;
     set |= more;

@@ -2,6 +2,8 @@
 
 #include <llvm/ADT/STLExtras.h>
 
+#include <map>
+
 #include "planner/follow_script.hpp"
 #include "planner/hazards.hpp"
 #include "planner/independence.hpp"
@@ -78,13 +80,30 @@ std::uint32_t lane_budget(const std::optional<Extents>& extents, const DeviceTra
   return lanes >= 4 ? 4 : 1;
 }
 
+std::vector<FieldFact> describe_fields(const BoundTask& task, const KernelSummary& kernel) {
+  std::vector<FieldFact> facts(task.fields.size());
+  for (const auto [field, fact] : llvm::enumerate(facts)) fact.same_as = field;
+  // Relations matter only for the fields that indices and conditions are computed from.
+  std::vector<bool> shapes_loops(task.fields.size());
+  for (const Node& node : task.summary->nodes) {
+    if (node.op == Op::field) shapes_loops[node.value] = true;
+  }
+  std::map<std::int64_t, std::uint32_t> first_with;
+  for (const std::uint32_t field : kernel.fields) {
+    const Known value = task.fields[field];
+    facts[field].value = value;
+    if (!value || !shapes_loops[field]) continue;
+    facts[field].same_as = first_with.try_emplace(*value, field).first->second;
+    facts[field].is_round = *value % round_multiple == 0;
+  }
+  return facts;
+}
+
 KernelFacts facts_of(const BoundTask& task, std::uint32_t kernel, const std::optional<Extents>& largest,
                      const DeviceTraits& device, Forms& forms) {
-  KernelFacts facts{.folded = std::vector<std::optional<std::uint64_t>>(task.fields.size()),
+  KernelFacts facts{.fields = describe_fields(task, task.summary->kernels[kernel]),
                     .atomic_updates = colliding_updates(kernel, task, forms),
                     .lane_budget = lane_budget(largest, device)};
-  const KernelSummary& summary = task.summary->kernels[kernel];
-  for (const std::uint32_t field : summary.fields) facts.folded[field] = task.fields[field];
   // Neither an index nor a length comes near 2^31 here, so small offsets from them fit 32 bits too.
   facts.narrow = largest && std::ranges::max(*largest) < narrow_limit;
   for (const auto [buffer, argument] : llvm::enumerate(task.record->buffers)) {

@@ -40,7 +40,7 @@ std::shared_ptr<const LoadedKernel> TaskCode::load(Backend& backend, std::uint32
                                                    std::size_t& compiled) {
   {
     const std::scoped_lock lock(mutex_);
-    facts.folded = histories_[{&backend, kernel}].choose(std::move(facts.folded));
+    facts.fields = histories_[{&backend, kernel}].choose(facts.fields);
   }
   const Digest key = digest_of(key_, kernel, facts, backend.target().identity());
   return kernels_.get({&backend, key}, [&] {

@@ -21,11 +21,11 @@ class TaskCode {
 
   [[nodiscard]] const TaskSummary& summary() const { return analysed_.summary; }
 
-  /// Folds only as many of `facts.folded` as the kernel's history allows. Counts a compilation in `compiled`.
+  /// Relies on only as much of `facts.fields` as the kernel's history allows. Counts a compilation in `compiled`.
   std::shared_ptr<const LoadedKernel> load(Backend& backend, std::uint32_t kernel, KernelFacts facts,
                                            std::size_t& compiled);
 
-  /// Folds them all, and uses no cache.
+  /// Relies on all of them, and uses no cache.
   [[nodiscard]] std::string compile(const Target& target, std::uint32_t kernel, const KernelFacts& facts) const;
 
  private:

@@ -1,23 +1,22 @@
 // Folding every size and scalar into the code would recompile for ever in a program where they vary. So a kernel gets a
-// few variants with everything folded, and after that takes as arguments the fields that have been seen to change.
+// few variants with everything folded. After that it relies only on what has held in every plan so far: that a field
+// has one value, equals another, or is a round number. Each of those can stop holding only once.
 #pragma once
 
-#include <cstdint>
-#include <optional>
 #include <vector>
+
+#include "compiler/summary.hpp"
 
 namespace gyre {
 
 class FoldingHistory {
  public:
-  using Values = std::vector<std::optional<std::uint64_t>>;
-
-  /// Which of `values` to fold.
-  Values choose(Values values);
+  /// What the next variant should rely on, of all that is true of the fields now.
+  std::vector<FieldFact> choose(const std::vector<FieldFact>& now);
 
  private:
-  std::vector<Values> whole_variants_;
-  std::vector<bool> has_changed_;
+  std::vector<std::vector<FieldFact>> whole_variants_;
+  std::vector<FieldFact> always_true_;
 };
 
 }  // namespace gyre

@@ -95,6 +95,9 @@ void record_value(TaskRecorder& recorder, const T& value) {
     MemberVisitor visitor{recorder};
     __builtin_dump_struct(std::addressof(value), visitor);
     if (visitor.has_bit_fields) recorder.add_unclaimed_bytes(std::addressof(value), sizeof value);
+#else
+    recorder.refuse("cannot be read, since this file was built without Gyre's clang plugin",
+                    "List the file in gyre_add_kernels.");
 #endif
   } else {
     recorder.add_bytes(std::addressof(value), sizeof value);

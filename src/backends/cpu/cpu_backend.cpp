@@ -3,7 +3,7 @@
 #include <cpuid.h>
 #include <llvm/Support/Alignment.h>
 #include <llvm/TargetParser/Host.h>
-#include <oneapi/tbb/info.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -12,6 +12,7 @@
 
 #include "backends/cpu/cpu_kernel.hpp"
 #include "backends/cpu/cpu_target.hpp"
+#include "backends/cpu/workers.hpp"
 #include "support/serialise.hpp"
 #include "support/text.hpp"
 
@@ -26,6 +27,14 @@ std::string brand_name() {
     __get_cpuid(first_leaf + leaf, &a, &b, &c, &d);
   }
   return llvm::StringRef(reinterpret_cast<const char*>(words.data())).trim().str();
+}
+
+// A kernel that streams through memory otherwise waits for a page walk every 4 KiB. Only a hint.
+void ask_for_huge_pages(void* block, std::size_t bytes) {
+  constexpr std::size_t huge_page = std::size_t{2} << 20;
+  if (bytes >= 2 * huge_page && std::align(huge_page, huge_page, block, bytes) != nullptr) {
+    madvise(block, llvm::alignDown(bytes, huge_page), MADV_HUGEPAGE);
+  }
 }
 
 class CpuQueue final : public Queue {
@@ -55,6 +64,7 @@ class CpuBackend final : public Backend {
   std::shared_ptr<void> allocate(std::size_t bytes) override {
     const std::shared_ptr<void> block(std::calloc(bytes + detail::allocation_alignment, 1), &std::free);
     if (!block) throw Error(text("cpu is out of memory: {0} bytes were asked for", bytes));
+    ask_for_huge_pages(block.get(), bytes);
     const std::size_t gap = llvm::offsetToAlignedAddr(block.get(), llvm::Align(detail::allocation_alignment));
     return {block, static_cast<std::byte*>(block.get()) + gap};
   }
@@ -64,7 +74,7 @@ class CpuBackend final : public Backend {
                    .name = brand_name(),
                    .architecture = llvm::sys::getHostCPUName().str(),
                    .memory_bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)),
-                   .processors = tbb::info::default_concurrency()};
+                   .processors = worker_count()};
   CpuTarget target_;
 };
 

@@ -2,12 +2,11 @@
 
 #include <llvm/ExecutionEngine/Orc/ExecutionUtils.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
-#include <oneapi/tbb/blocked_range3d.h>
-#include <oneapi/tbb/parallel_for.h>
 
 #include <atomic>
 
 #include "backends/cpu/vector_math.hpp"
+#include "backends/cpu/workers.hpp"
 #include "compiler/llvm_passes.hpp"
 #include "support/text.hpp"
 
@@ -16,8 +15,8 @@ namespace {
 
 using namespace llvm;
 
-// About ten microseconds of work, since handing a piece to another thread takes one or two.
-constexpr std::int64_t instructions_per_piece = 200'000;
+// A few microseconds of work, which is what handing a piece to another thread takes.
+constexpr std::int64_t instructions_per_piece = 100'000;
 constexpr std::int64_t whole_vectors = 64;
 
 orc::LLJIT& linker() {
@@ -64,20 +63,14 @@ void CpuKernel::run(const std::uint64_t* values) const {
   measure_(values, &extents);
   if (std::ranges::min(extents) <= 0) return;
   const Extents piece = piece_of(extents);
-  const Extents pieces = count_pieces(extents, piece);
-  using Pieces = tbb::blocked_range3d<std::int64_t>;
-  const auto run_pieces = [&](const Pieces& range) {
-    const Extents begin{range.cols().begin() * piece[0], range.rows().begin() * piece[1],
-                        range.pages().begin() * piece[2]};
-    const Extents end{range.cols().end() * piece[0], range.rows().end() * piece[1], range.pages().end() * piece[2]};
-    run_(values, &begin, &end);
+  const auto in_iterations = [&](const Extents& at) {
+    return Extents{at[0] * piece[0], at[1] * piece[1], at[2] * piece[2]};
   };
-  const Pieces all(0, pieces[2], 0, pieces[1], 0, pieces[0]);
-  if (all.is_divisible()) {
-    tbb::parallel_for(all, run_pieces);
-  } else {
-    run_pieces(all);
-  }
+  for_each_box(count_pieces(extents, piece), [&](const Extents& first, const Extents& last) {
+    const Extents begin = in_iterations(first);
+    const Extents end = in_iterations(last);
+    run_(values, &begin, &end);
+  });
 }
 
 std::string CpuKernel::describe_launch(const std::optional<Extents>& extents) const {

@@ -1,4 +1,4 @@
-// A kernel linked into this process, and run on TBB's threads.
+// A kernel linked into this process.
 #pragma once
 
 #include "backends/backend.hpp"

@@ -51,7 +51,8 @@ std::string CpuTarget::compile(const KernelRequest& request) const {
   const Kernel kernel(request, context, *machine, optimiser,
                       {.vector_bytes = vector_bytes_,
                        .max_span = std::numeric_limits<std::int64_t>::max(),
-                       .max_instructions = max_tile_instructions});
+                       .max_instructions = max_tile_instructions,
+                       .is_cpu = true});
   Module& module = kernel.module();
 
   add_cpu_entries(kernel);

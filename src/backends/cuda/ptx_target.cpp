@@ -11,6 +11,7 @@
 #include "backends/target_machine.hpp"
 #include "compiler/inline_calls.hpp"
 #include "compiler/kernel.hpp"
+#include "compiler/math_functions.hpp"
 #include "compiler/narrow_indices.hpp"
 #include "compiler/unroll.hpp"
 #include "support/environment.hpp"
@@ -26,8 +27,7 @@ using namespace llvm;
 constexpr std::array<int, 6> architectures{90, 89, 87, 86, 80, oldest_compute_capability};
 constexpr std::int64_t max_lanes = 32;
 constexpr std::int64_t threads_to_fill_multiprocessor = 896;
-constexpr TileLimits tile_limits{
-    .vector_bytes = vector_bytes, .max_span = 64, .max_instructions = 4096, .tiles_loop_free_bodies = true};
+constexpr TileLimits tile_limits{.vector_bytes = vector_bytes, .max_span = 64, .max_instructions = 4096};
 
 // All that a body without loops gains from O3, in a fraction of its time.
 constexpr const char* light_pipeline =
@@ -75,6 +75,7 @@ void optimise(llvm::Function& entry, bool has_loops, int architecture, Optimiser
     mark_inner_loops(entry);
     optimiser.run(entry, unrolling_pipeline);
   }
+  normalise_math(entry);  // Optimising may have brought in other spellings.
   hoist_loads(entry);
   if (link_math(entry, architecture)) {
     inline_all(entry);

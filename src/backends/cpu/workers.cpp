@@ -1,0 +1,74 @@
+#include "backends/cpu/workers.hpp"
+
+#include <oneapi/tbb/blocked_range3d.h>
+#include <oneapi/tbb/info.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+#include <oneapi/tbb/task_scheduler_observer.h>
+#include <sched.h>
+
+#include <atomic>
+#include <cstdlib>
+
+namespace gyre {
+namespace {
+
+// In a virtual machine Linux often wakes a thread on the processor of the one that woke it, and takes milliseconds to
+// spread them out. So a worker that joins moves itself to a processor of its own.
+class Spreader final : public tbb::task_scheduler_observer {
+ public:
+  explicit Spreader(tbb::task_arena& arena) : task_scheduler_observer(arena) { observe(true); }
+
+  void note_caller() { caller_.store(sched_getcpu(), std::memory_order_relaxed); }
+
+  void on_scheduler_entry(bool is_worker) override {
+    static cpu_set_t all = [] {
+      cpu_set_t s;
+      sched_getaffinity(0, sizeof s, &s);
+      return s;
+    }();
+    static const int mode = getenv("XM") ? atoi(getenv("XM")) : 0;
+    cpu_set_t allowed = all;
+    if (!is_worker || mode == 1) return;
+    int processor = caller_.load(std::memory_order_relaxed);
+    for (int steps = tbb::this_task_arena::current_thread_index(); steps > 0;) {
+      processor = (processor + 1) % CPU_SETSIZE;
+      steps -= CPU_ISSET(processor, &allowed) ? 1 : 0;
+    }
+    if (processor == sched_getcpu()) return;
+    cpu_set_t only{};
+    CPU_SET(processor, &only);
+    sched_setaffinity(0, sizeof only, &only);
+    if (mode == 0) sched_setaffinity(0, sizeof allowed, &allowed);
+  }
+
+ private:
+  std::atomic<int> caller_ = 0;
+};
+
+struct Workers {
+  tbb::task_arena arena;
+  Spreader spreader{arena};
+};
+
+}  // namespace
+
+int worker_count() { return tbb::info::default_concurrency(); }
+
+void for_each_box(const Extents& extents, llvm::function_ref<void(const Extents& begin, const Extents& end)> run) {
+  using Box = tbb::blocked_range3d<std::int64_t>;
+  const Box whole(0, extents[2], 0, extents[1], 0, extents[0]);
+  const auto run_box = [&](const Box& box) {
+    run({box.cols().begin(), box.rows().begin(), box.pages().begin()},
+        {box.cols().end(), box.rows().end(), box.pages().end()});
+  };
+  if (!whole.is_divisible()) {
+    run_box(whole);
+    return;
+  }
+  static auto* const workers = new Workers();
+  workers->spreader.note_caller();
+  workers->arena.execute([&] { tbb::parallel_for(whole, run_box); });
+}
+
+}  // namespace gyre

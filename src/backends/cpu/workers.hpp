@@ -1,0 +1,15 @@
+// The threads that kernels run on: TBB's, in an arena of Gyre's own.
+#pragma once
+
+#include <llvm/ADT/STLFunctionalExtras.h>
+
+#include "compiler/summary.hpp"
+
+namespace gyre {
+
+int worker_count();
+
+/// Covers `extents` with boxes, from `begin` to before `end`, and returns when all are done.
+void for_each_box(const Extents& extents, llvm::function_ref<void(const Extents& begin, const Extents& end)> run);
+
+}  // namespace gyre
