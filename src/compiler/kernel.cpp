@@ -1,5 +1,6 @@
 #include "compiler/kernel.hpp"
 
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/Target/TargetMachine.h>
@@ -32,10 +33,11 @@ ConstantInt* constant_result(const Function& extent) {
 SmallVector<Value*> extents_within(Function& body, ArrayRef<Function*> extents) {
   IRBuilder<> builder(&body.getEntryBlock(), body.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
   const SmallVector<Value*> arguments(make_pointer_range(body.args()));
-  SmallVector<WeakTrackingVH> results;
-  for (Function* extent : extents) results.emplace_back(builder.CreateCall(extent, arguments));
+  // Inlining only passes on a result that has a user.
+  const auto users = map_to_vector(
+      extents, [&](Function* extent) { return builder.CreateFreeze(builder.CreateCall(extent, arguments)); });
   inline_all(body);
-  return {results.begin(), results.end()};
+  return map_to_vector(users, [](Value* user) { return cast<Instruction>(user)->getOperand(0); });
 }
 
 void bound_index(Argument& index, const ConstantInt* extent, bool narrow) {
