@@ -1,5 +1,6 @@
 #include "capture/names.hpp"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/DebugInfoMetadata.h>
@@ -17,9 +18,7 @@ std::string readable_name(llvm::StringRef symbol) {
   llvm::ItaniumPartialDemangler demangler;
   if (demangler.partialDemangle(mangled.c_str()) || !demangler.isFunction()) return llvm::demangle(mangled);
   const std::unique_ptr<char, decltype(&std::free)> name(demangler.getFunctionName(nullptr, nullptr), &std::free);
-  llvm::StringRef text = name.get();
-  text.consume_front("(anonymous namespace)::");
-  return text.str();
+  return llvm::join(llvm::to_vector(llvm::split(name.get(), "(anonymous namespace)::")), "");
 }
 
 std::string describe_frame(llvm::StringRef symbol, const llvm::DILocation* location) {

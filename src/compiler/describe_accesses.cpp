@@ -183,7 +183,7 @@ Updates find_updates(Function& task, const LoopStructure& structure, const Point
     for (BasicBlock* block : loop.blocks()) {
       for (Instruction& instruction : *block) {
         auto* store = dyn_cast<StoreInst>(&instruction);
-        if (store == nullptr || !origins.only_buffers(origins.of(store->getPointerOperand()))) continue;
+        if (store == nullptr || origins.buffers(origins.of(store->getPointerOperand())).empty()) continue;
         if (const auto update = find_update(*store, loop, structure.dominators, aliases)) {
           updates.try_emplace(update->load, *update);
           updates.try_emplace(update->store, *update);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <cstdlib>
 #include <limits>
 
 namespace {
@@ -251,6 +252,9 @@ void* gyre_device___memcpy_chk(void* to, const void* from, std::size_t size, std
 void* gyre_device___memset_chk(void* to, int byte, std::size_t size, std::size_t /*room*/) {
   return __builtin_memset(to, byte, size);
 }
+std::div_t gyre_device_div(int x, int y) { return {.quot = x / y, .rem = x % y}; }
+std::ldiv_t gyre_device_ldiv(long x, long y) { return {.quot = x / y, .rem = x % y}; }
+std::lldiv_t gyre_device_lldiv(long long x, long long y) { return {.quot = x / y, .rem = x % y}; }
 int gyre_device_abs(int x) { return __builtin_abs(x); }
 long gyre_device_labs(long x) { return __builtin_labs(x); }
 long long gyre_device_llabs(long long x) { return __builtin_llabs(x); }

@@ -2,7 +2,7 @@
 
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/InstIterator.h>
-#include <llvm/IR/Instructions.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
@@ -22,12 +22,16 @@ constexpr int max_rounds = 16;
 constexpr unsigned max_recursive_instructions = 5'000;
 
 // None of these passes forwards a store to a load, which would hide an update.
-constexpr const char* tidy = "sroa<modify-cfg>,instsimplify,simplifycfg";
+constexpr const char* tidy = "sroa<preserve-cfg>,instsimplify,simplifycfg";
+
+bool reads_variable_arguments(const Function& function) {
+  return function.isVarArg() && any_of(instructions(function), IsaPred<VAStartInst>);
+}
 
 Function* inlinable_callee(Instruction& instruction) {
   auto* call = dyn_cast<CallInst>(&instruction);
   Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
-  return callee != nullptr && !callee->isDeclaration() && !callee->isVarArg() &&
+  return callee != nullptr && !callee->isDeclaration() && !reads_variable_arguments(*callee) &&
                  !callee->hasFnAttribute(Attribute::NoInline)
              ? callee
              : nullptr;
@@ -67,7 +71,7 @@ class Flattener {
       }
       inline_call(*call);
     }
-    optimiser_.run(function, function.size() > 1 ? tidy : "sroa<modify-cfg>");
+    optimiser_.run(function, function.size() > 1 ? tidy : "sroa<preserve-cfg>");
     sizes_[&function] = function.getInstructionCount();
     active_.erase(&function);
   }
@@ -82,7 +86,7 @@ class Flattener {
 };
 
 // std::sort and std::nth_element turn to a heap when their depth limit reaches 0. Starting there avoids recursion.
-void sort_without_recursion(Module& module) {
+void sort_without_recursion(Module& module, Optimiser& optimiser) {
   for (Function& function : module) {
     if (!function.getName().starts_with("_ZSt16__introsort_loop") || function.isDeclaration()) continue;
     const auto parameters = reverse(function.args());
@@ -90,6 +94,7 @@ void sort_without_recursion(Module& module) {
       return parameter.getType()->isIntegerTy(64) && parameter.hasAttribute(Attribute::NoUndef);
     });
     if (limit != parameters.end()) limit->replaceAllUsesWith(ConstantInt::get(limit->getType(), 0));
+    optimiser.run(function, "sroa<preserve-cfg>,sccp,simplifycfg");
   }
 }
 
@@ -107,12 +112,12 @@ void protect_parallel_marker(Module& module) {
 
 void inline_calls(Function& task, Optimiser& optimiser) {
   protect_parallel_marker(*task.getParent());
-  sort_without_recursion(*task.getParent());
+  sort_without_recursion(*task.getParent(), optimiser);
   Flattener flattener(optimiser);
   for (int round = 0; round < max_rounds && has_inlinable_calls(task); ++round) {
     if (flattener.met_recursion() && task.getInstructionCount() > max_recursive_instructions) break;
     flattener.flatten(task);
-    optimiser.run(task, "lower-expect,lower-constant-intrinsics,sroa<modify-cfg>,instsimplify,simplifycfg");
+    optimiser.run(task, "lower-expect,lower-constant-intrinsics,sroa<preserve-cfg>,instsimplify,simplifycfg");
     if (devirtualise(task)) optimiser.run(task, tidy);
   }
 }

@@ -123,10 +123,6 @@ std::vector<std::uint32_t> PointerOrigins::buffers(const Objects& objects) const
   return found;
 }
 
-bool PointerOrigins::only_buffers(const Objects& objects) const {
-  return objects.any() && std::cmp_less(objects.find_last(), constants());
-}
-
 PointerOrigins::Objects PointerOrigins::with_overlapping(Objects objects) const {
   for (const std::uint32_t buffer : buffers(objects)) objects.set(signature_.group_of(buffer));
   for (unsigned buffer = 0; buffer < signature_.scratch(); ++buffer) {

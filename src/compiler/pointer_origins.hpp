@@ -33,7 +33,6 @@ class PointerOrigins {
   [[nodiscard]] const Objects& scratch_contents() const { return contents_[signature_.scratch()]; }
 
   [[nodiscard]] std::vector<std::uint32_t> buffers(const Objects& objects) const;
-  [[nodiscard]] bool only_buffers(const Objects& objects) const;
   /// The objects, and every buffer that overlaps one of them.
   [[nodiscard]] Objects with_overlapping(Objects objects) const;
 

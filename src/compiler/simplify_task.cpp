@@ -56,7 +56,8 @@ void simplify_task(Function& task, Optimiser& optimiser) {
   optimiser.run(task, "early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg");
   // What is still in private memory may hide the address of a buffer.
   if (any_of(task.getEntryBlock(), IsaPred<AllocaInst>)) {
-    optimiser.run(task, "sroa<modify-cfg>,gvn<no-pre;no-load-pre>,instcombine<no-verify-fixpoint>,sroa<modify-cfg>");
+    optimiser.run(task,
+                  "sroa<preserve-cfg>,gvn<no-pre;no-load-pre>,instcombine<no-verify-fixpoint>,sroa<preserve-cfg>");
   }
   if (task.size() > 4) optimiser.run(task, "jump-threading,early-cse<memssa>,adce,simplifycfg");
 

@@ -1,12 +1,12 @@
 #include "backends/cuda/ptx_target.hpp"
 
-#include <llvm/IR/InstIterator.h>
 #include <llvm/Support/TargetSelect.h>
 
 #include <mutex>
 
 #include "backends/cuda/cuda_entry.hpp"
 #include "backends/cuda/libdevice.hpp"
+#include "backends/cuda/lower_atomics.hpp"
 #include "backends/cuda/tune_accesses.hpp"
 #include "backends/target_machine.hpp"
 #include "compiler/inline_calls.hpp"
@@ -46,21 +46,6 @@ void initialise_llvm() {
     LLVMInitializeNVPTXTargetMC();
     LLVMInitializeNVPTXAsmPrinter();
   });
-}
-
-// Atomics are among the threads of one device. NVPTX drops the ordering of an atomicrmw, so fences stand for it.
-void lower_atomics(Function& entry) {
-  const SyncScope::ID device = entry.getContext().getOrInsertSyncScopeID("device");
-  for (Instruction& instruction : make_early_inc_range(instructions(entry))) {
-    if (!instruction.isAtomic()) continue;
-    setAtomicSyncScopeID(&instruction, device);
-    auto* update = dyn_cast<AtomicRMWInst>(&instruction);
-    if (update == nullptr) continue;
-    const AtomicOrdering ordering = update->getOrdering();
-    update->setOrdering(AtomicOrdering::Monotonic);
-    if (isReleaseOrStronger(ordering)) IRBuilder<>(update).CreateFence(ordering, device);
-    if (isAcquireOrStronger(ordering)) IRBuilder<>(update->getNextNode()).CreateFence(AtomicOrdering::Acquire, device);
-  }
 }
 
 void optimise(llvm::Function& entry, bool has_loops, int architecture, Optimiser& optimiser) {
