@@ -1,0 +1,45 @@
+// A small user of Gyre, for tests of what differs between processes: `gyre-test-probe saxpy|ptx FACTOR`.
+#include <cmath>
+#include <gyre/inspect.hpp>
+#include <iostream>
+#include <string>
+#include <vector>
+
+#include "support/kernels.hpp"
+
+namespace gyre::test {
+namespace {
+
+void sine(Out<float> y) {
+  for (auto i : parallel(y.size())) y[i] = std::sin(y[i]);
+}
+
+void probe(const std::string& action, float factor) {
+  const std::vector<float> x(100, 1);
+  std::vector<float> y(100, 10);
+  TaskGraph graph("probe");
+  graph.task("saxpy", saxpy, x, y, factor);
+  if (action == "ptx") {
+    generate_ptx(graph, 90);
+    std::cout << "saxpy needs no libdevice\n";
+    generate_ptx(graph.task("sine", sine, y), 90);
+    return;
+  }
+  Plan plan(graph);
+  plan.execute();
+  std::cout << "on " << plan.device().id() << ": " << (y == std::vector(100, 10 + factor) ? "right" : "wrong")
+            << " after compiling " << plan.stats().compiled_kernels << '\n';
+}
+
+}  // namespace
+}  // namespace gyre::test
+
+int main(int argc, char** argv) {
+  if (argc != 3) return 2;
+  try {
+    gyre::test::probe(argv[1], std::stof(argv[2]));
+  } catch (const gyre::Error& error) {
+    std::cout << error.what() << '\n';
+    return 1;
+  }
+}
