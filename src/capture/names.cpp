@@ -12,13 +12,32 @@
 #include <memory>
 
 namespace gyre {
+namespace {
+
+constexpr std::size_t max_name_length = 60;
+
+// Empties the brackets of a long name: template arguments, and the parameters of the function around a lambda.
+std::string abbreviated(llvm::StringRef name) {
+  if (name.size() <= max_name_length) return name.str();
+  std::string result;
+  int depth = 0;
+  for (const char letter : name) {
+    const bool is_operator = depth == 0 && llvm::StringRef(result).rtrim("<>=-").ends_with("operator") && letter != '(';
+    if (!is_operator && (letter == '>' || letter == ')')) depth = std::max(depth - 1, 0);
+    if (depth == 0) result += letter;
+    if (!is_operator && (letter == '<' || letter == '(')) ++depth;
+  }
+  return result;
+}
+
+}  // namespace
 
 std::string readable_name(llvm::StringRef symbol) {
   const std::string mangled = symbol.split('.').first.str();  // The linker numbers names that collide.
   llvm::ItaniumPartialDemangler demangler;
   if (demangler.partialDemangle(mangled.c_str()) || !demangler.isFunction()) return llvm::demangle(mangled);
   const std::unique_ptr<char, decltype(&std::free)> name(demangler.getFunctionName(nullptr, nullptr), &std::free);
-  return llvm::join(llvm::to_vector(llvm::split(name.get(), "(anonymous namespace)::")), "");
+  return abbreviated(llvm::join(llvm::to_vector(llvm::split(name.get(), "(anonymous namespace)::")), ""));
 }
 
 std::string describe_frame(llvm::StringRef symbol, const llvm::DILocation* location) {

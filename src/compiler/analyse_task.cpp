@@ -45,11 +45,12 @@ Function& flatten(Module& module, const TaskSignature& signature, Optimiser& opt
   track_call_chains(module);
   // Simplifying may show where a call through a pointer goes.
   for (int round = 0; round < max_rounds && has_inlinable_calls(task); ++round) {
-    inline_calls(task, optimiser);
+    const bool is_flat = inline_calls(task, optimiser);
     check_no_host_code(task);
     rewrite_failures(task);
     normalise_math(task);
     simplify_task(task, optimiser);
+    if (!is_flat) break;
   }
   check_supported(task);
   replace_host_symbols(module);

@@ -48,8 +48,8 @@ void check_call(const CallBase& call) {
            plain_cpp, name);
   }
   refuse(call, text("it calls {0}, whose code was not captured", name),
-         "If that is your own function, build its file with Gyre's plugin: link its target to gyre::gyre, or list the "
-         "file in gyre_add_kernels. Functions of other libraries, input and output among them, stay on the host.",
+         "If that is your own function, its file was built without Gyre's clang plugin: link its target to gyre::gyre, "
+         "or list it in gyre_add_kernels. Functions of other libraries, input and output among them, stay on the host.",
          name);
 }
 
@@ -83,10 +83,9 @@ class Checker {
       if (variable->getName().starts_with("_ZTI")) return;  // Type information in a virtual table.
       if (!variable->isConstant() || variable->isDeclaration()) {
         refuse(instruction,
-               text(variable->isConstant() ? "it uses the constant {0}, whose file was not built with Gyre's plugin"
-                                           : "it uses the global variable {0}, which lives on the host",
-                    readable_name(variable->getName())),
-               "Make it constexpr, or pass it as an argument.");
+               text("it uses the global variable {0}, which lives on the host", readable_name(variable->getName())),
+               "Make it constexpr, or pass it as an argument. A constant of another file needs that file built with "
+               "Gyre's plugin.");
       }
     }
     for (const Value* part : constant.operands()) {

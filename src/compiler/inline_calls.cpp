@@ -19,7 +19,7 @@ using namespace llvm;
 constexpr unsigned max_instructions = 200'000;
 constexpr int max_rounds = 16;
 // Each round may double a recursive function, so they stop early.
-constexpr unsigned max_recursive_instructions = 5'000;
+constexpr unsigned max_recursive_instructions = 2'000;
 
 // None of these passes forwards a store to a load, which would hide an update.
 constexpr const char* tidy = "sroa<preserve-cfg>,instsimplify,simplifycfg";
@@ -110,7 +110,7 @@ void protect_parallel_marker(Module& module) {
 
 }  // namespace
 
-void inline_calls(Function& task, Optimiser& optimiser) {
+bool inline_calls(Function& task, Optimiser& optimiser) {
   protect_parallel_marker(*task.getParent());
   sort_without_recursion(*task.getParent(), optimiser);
   Flattener flattener(optimiser);
@@ -120,6 +120,7 @@ void inline_calls(Function& task, Optimiser& optimiser) {
     optimiser.run(task, "lower-expect,lower-constant-intrinsics,sroa<preserve-cfg>,instsimplify,simplifycfg");
     if (devirtualise(task)) optimiser.run(task, tidy);
   }
+  return !has_inlinable_calls(task);
 }
 
 bool has_inlinable_calls(Function& function) { return !inlinable_calls(function).empty(); }

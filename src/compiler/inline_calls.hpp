@@ -10,7 +10,8 @@ namespace gyre {
 
 class Optimiser;
 
-void inline_calls(llvm::Function& task, Optimiser& optimiser);
+/// False if it gave up on a recursive call.
+bool inline_calls(llvm::Function& task, Optimiser& optimiser);
 
 bool has_inlinable_calls(llvm::Function& function);
 

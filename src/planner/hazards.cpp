@@ -159,6 +159,17 @@ std::string describe_iteration(const Iteration& grid) {
   return grid.size() == 1 ? indices : "(" + indices + ")";
 }
 
+std::string way_out_of_dependence(const BoundTask& task, std::uint32_t buffer) {
+  const std::vector<detail::BufferArgument>& arguments = task.record->buffers;
+  if (buffer == arguments.size()) return "If each iteration needs its own, declare the array inside the loop.";
+  std::string advice = "Write to a buffer that the loop does not read, or use an ordinary for loop.";
+  for (std::size_t other = buffer + 1; other < arguments.size(); ++other) {
+    if (task.buffers[other] == task.buffers[buffer])
+      return text("It is the same memory as argument {0}. {1}", arguments[other].position, advice);
+  }
+  return advice;
+}
+
 void check_dependence(const Access& a, const Access& b, const BoundTask& task, Forms& forms, Sampler& sampler) {
   const auto start = [&](const Access& access) {
     const std::optional<Linear>& address = forms(access.address).linear;
@@ -184,7 +195,7 @@ void check_dependence(const Access& a, const Access& b, const BoundTask& task, F
               describe_iteration(first.grid), verb(a), describe_place(task, first.buffer, first.offset),
               describe_iteration(second.grid), verb(b),
               first.buffer == second.buffer ? "" : " as " + describe_place(task, second.buffer, second.offset)),
-          a.where, "Write to a buffer that the loop does not read, or use an ordinary for loop.");
+          a.where, way_out_of_dependence(task, first.buffer));
     }
   }
 }

@@ -162,6 +162,9 @@ TaskRecord record_call(const Kernel& kernel, TypeList<Parameter...> /*parameters
     record.thunk = reinterpret_cast<const void*>(&Layout::template thunk<Index...>);
     record.pack_size = Layout::offsets.back();
     record.pack_alignment = Layout::alignment;
+    if constexpr (std::is_pointer_v<Kernel>) {
+      if (kernel == nullptr) record.refusal = "its kernel is a null pointer";
+    }
     TaskRecorder recorder(record);
     recorder.begin_argument(0, std::addressof(kernel), sizeof(Kernel));
     record_value(recorder, kernel);
