@@ -1,11 +1,11 @@
 #include "compiler/simplify_task.hpp"
 
-#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 
 #include "compiler/llvm_passes.hpp"
+#include "compiler/split_accesses.hpp"
 
 namespace gyre {
 namespace {
@@ -13,12 +13,6 @@ namespace {
 using namespace llvm;
 
 constexpr const char* hidden_store_name = "gyre.store";
-
-bool is_private(const Value* pointer) {
-  SmallVector<const Value*> objects;
-  getUnderlyingObjects(pointer, objects, nullptr, 0);
-  return all_of(objects, IsaPred<AllocaInst>);
-}
 
 // Stands for stores of one type, and tells LLVM only which memory they touch.
 Function* declare_hidden_store(Module& module, Type* stored) {
@@ -41,6 +35,7 @@ void replace_access(Instruction& old, Instruction* replacement) {
 }  // namespace
 
 void simplify_task(Function& task, Optimiser& optimiser) {
+  split_struct_accesses(task);
   DenseMap<Type*, Function*> hidden;
   for (Instruction& instruction : make_early_inc_range(instructions(task))) {
     auto* store = dyn_cast<StoreInst>(&instruction);
@@ -53,7 +48,7 @@ void simplify_task(Function& task, Optimiser& optimiser) {
                                                        builder.getInt64(store->getAlign().value())}));
   }
 
-  optimiser.run(task, "early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg");
+  optimiser.run(task, "early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,early-cse<memssa>");
   // What is still in private memory may hide the address of a buffer.
   if (any_of(task.getEntryBlock(), IsaPred<AllocaInst>)) {
     optimiser.run(task,
@@ -65,8 +60,11 @@ void simplify_task(Function& task, Optimiser& optimiser) {
     auto* call = dyn_cast<CallInst>(&instruction);
     if (call == nullptr || !call->getCalledOperand()->getName().starts_with(hidden_store_name)) continue;
     const Align alignment(cast<ConstantInt>(call->getArgOperand(2))->getZExtValue());
-    replace_access(*call,
-                   IRBuilder<>(call).CreateAlignedStore(call->getArgOperand(1), call->getArgOperand(0), alignment));
+    Value* value = call->getArgOperand(1);
+    // A float member of a struct that was passed as an integer.
+    if (auto* cast = dyn_cast<BitCastInst>(value); cast != nullptr && cast->getSrcTy()->isFloatingPointTy())
+      value = cast->getOperand(0);
+    replace_access(*call, IRBuilder<>(call).CreateAlignedStore(value, call->getArgOperand(0), alignment));
   }
 }
 

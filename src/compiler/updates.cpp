@@ -1,6 +1,7 @@
 #include "compiler/updates.hpp"
 
 #include <llvm/ADT/MapVector.h>
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
@@ -171,6 +172,22 @@ void use_retry_loop(LoadInst& load, StoreInst& store) {
   store.eraseFromParent();
 }
 
+// Moves the load, and what is computed from it, down to the store, past writes to other places. The members of a
+// struct are all read before the first is written, and each needs a retry loop of its own.
+bool close_up(LoadInst& load, StoreInst& store) {
+  if (load.getParent() != store.getParent()) return false;
+  SmallSetVector<Instruction*, 8> moved;
+  moved.insert(&load);
+  for (Instruction& instruction : make_range(load.getIterator(), store.getIterator())) {
+    if (none_of(instruction.operands(), [&](Value* operand) { return moved.contains(dyn_cast<Instruction>(operand)); }))
+      continue;
+    if (instruction.mayReadOrWriteMemory()) return false;
+    moved.insert(&instruction);
+  }
+  for (Instruction* instruction : moved) instruction->moveBefore(store.getIterator());
+  return true;
+}
+
 bool fits_an_atomic(const StoreInst& store) {
   const Type* type = store.getAccessType();
   const std::uint64_t bits = type->getPrimitiveSizeInBits();
@@ -185,15 +202,16 @@ std::optional<Update> find_update(StoreInst& store, const Loop& loop, const Domi
   if (!fits_an_atomic(store)) return std::nullopt;
   for (User* user : store.getPointerOperand()->users()) {
     auto* load = dyn_cast<LoadInst>(user);
-    if (load == nullptr || !load->isSimple() || load->getType() != store.getAccessType() || !loop.contains(load) ||
-        !dominators.dominates(load, &store)) {
+    if (load == nullptr || !load->isSimple() ||
+        load->getType()->getScalarSizeInBits() != store.getAccessType()->getPrimitiveSizeInBits() ||
+        load->getType()->isVectorTy() || !loop.contains(load) || !dominators.dominates(load, &store)) {
       continue;
     }
     const SmallVector<Instruction*> writes = writes_between(*load, store);
     const auto is_elsewhere = [&](const Instruction* write) {
       return !isModSet(aliases.getModRefInfo(write, MemoryLocation::get(load)));
     };
-    if (writes.empty() || (single_instruction(*load, store) && all_of(writes, is_elsewhere))) {
+    if (writes.empty() || (all_of(writes, is_elsewhere) && close_up(*load, store))) {
       return Update{.load = load, .store = &store, .combine = classify(*load, store)};
     }
   }

@@ -155,6 +155,28 @@ TEST_P(Updates, WholeStruct) {
       keys(), zeros<Cell>(bin_count));
 }
 
+template <class T, std::size_t Alignment>
+struct alignas(Alignment) Tally {
+  T sum;
+  T largest;
+  bool operator==(const Tally&) const = default;
+  [[nodiscard]] Tally with(T value) const { return {sum + value, std::max(largest, value)}; }
+};
+
+template <class Counted>
+void tally(In<int> key, Out<Counted> tallies) {
+  for (auto i : parallel(key.size())) tallies[key[i]] = tallies[key[i]].with(i % 5);
+}
+
+// x86 returns each of these in a different kind of register.
+TEST_P(Updates, StructsReturnedByValue) {
+  expect_as_direct(tally<Tally<int, 4>>, keys(), zeros<Tally<int, 4>>(bin_count));
+  expect_as_direct(tally<Tally<int, 8>>, keys(), zeros<Tally<int, 8>>(bin_count));
+  expect_as_direct(tally<Tally<float, 4>>, keys(), zeros<Tally<float, 4>>(bin_count));
+  expect_as_direct(tally<Tally<float, 8>>, keys(), zeros<Tally<float, 8>>(bin_count));
+  expect_as_direct(tally<Tally<double, 8>>, keys(), zeros<Tally<double, 8>>(bin_count));
+}
+
 TEST_P(Updates, IndexIsWrittenTwice) {
   expect_as_direct(
       [](In<int> key, Out<int> bins, Matrix<int> pairs) {

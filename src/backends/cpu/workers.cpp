@@ -8,13 +8,12 @@
 #include <sched.h>
 
 #include <atomic>
-#include <cstdlib>
 
 namespace gyre {
 namespace {
 
 // In a virtual machine Linux often wakes a thread on the processor of the one that woke it, and takes milliseconds to
-// spread them out. So a worker that joins moves itself to a processor of its own.
+// spread them out. So a worker that joins moves itself to a processor of its own, and is then free to move again.
 class Spreader final : public tbb::task_scheduler_observer {
  public:
   explicit Spreader(tbb::task_arena& arena) : task_scheduler_observer(arena) { observe(true); }
@@ -22,14 +21,8 @@ class Spreader final : public tbb::task_scheduler_observer {
   void note_caller() { caller_.store(sched_getcpu(), std::memory_order_relaxed); }
 
   void on_scheduler_entry(bool is_worker) override {
-    static cpu_set_t all = [] {
-      cpu_set_t s;
-      sched_getaffinity(0, sizeof s, &s);
-      return s;
-    }();
-    static const int mode = getenv("XM") ? atoi(getenv("XM")) : 0;
-    cpu_set_t allowed = all;
-    if (!is_worker || mode == 1) return;
+    cpu_set_t allowed{};
+    if (!is_worker || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
     int processor = caller_.load(std::memory_order_relaxed);
     for (int steps = tbb::this_task_arena::current_thread_index(); steps > 0;) {
       processor = (processor + 1) % CPU_SETSIZE;
@@ -39,7 +32,7 @@ class Spreader final : public tbb::task_scheduler_observer {
     cpu_set_t only{};
     CPU_SET(processor, &only);
     sched_setaffinity(0, sizeof only, &only);
-    if (mode == 0) sched_setaffinity(0, sizeof allowed, &allowed);
+    sched_setaffinity(0, sizeof allowed, &allowed);
   }
 
  private:

@@ -5,7 +5,6 @@
 
 #include "compiler/emit_control.hpp"
 #include "compiler/kernel.hpp"
-#include "support/environment.hpp"
 
 namespace gyre::cuda {
 namespace {
@@ -167,11 +166,9 @@ ThreadLayout choose_layout(const Kernel& kernel) {
   const Tiling& tiling = kernel.tiling();
   ThreadLayout layout{.rank = static_cast<std::uint32_t>(kernel.rank()), .tile = tiling.size};
   if (kernel.rank() == 0) return layout;
-  layout.block_threads = tiling.has_loops ? 128 : 256;
+  layout.block_threads = 128;
   // Where iterations differ in length, those of a square patch differ less than those of a row.
   layout.block_width = tiling.has_divergent_loops ? 8 : 32;
-  if (auto v = environment("GYRE_X_THREADS")) layout.block_threads = std::stoi(*v);
-  if (auto v = environment("GYRE_X_WIDTH")) layout.block_width = std::stoi(*v);
   return layout;
 }
 

@@ -5,9 +5,9 @@
 #include <mutex>
 
 #include "backends/cuda/cuda_entry.hpp"
+#include "backends/cuda/hoist_loads.hpp"
 #include "backends/cuda/libdevice.hpp"
 #include "backends/cuda/lower_atomics.hpp"
-#include "backends/cuda/tune_accesses.hpp"
 #include "backends/target_machine.hpp"
 #include "compiler/inline_calls.hpp"
 #include "compiler/kernel.hpp"
@@ -52,7 +52,6 @@ void optimise(llvm::Function& entry, bool has_loops, int architecture, Optimiser
   llvm::Module& module = *entry.getParent();
   inline_all(entry);
   lower_atomics(entry);
-  split_unaligned_accesses(entry);
   optimiser.run(module, "globaldce");
   finish_pass(module, "adding the GPU's entry");
   optimiser.run(module, has_loops ? "default<O3>" : light_pipeline);

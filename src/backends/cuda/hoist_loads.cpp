@@ -1,7 +1,8 @@
-#include "backends/cuda/tune_accesses.hpp"
+#include "backends/cuda/hoist_loads.hpp"
 
-#include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/DataLayout.h>
+#include <llvm/IR/Function.h>
+#include <llvm/IR/Instructions.h>
 
 #include "compiler/math_functions.hpp"
 
@@ -12,26 +13,6 @@ using namespace llvm;
 
 // Each waits in registers.
 constexpr std::uint64_t max_hoisted_bytes = 128;
-
-void split(Instruction& access, unsigned piece_bytes) {
-  IRBuilder<> builder(&access);
-  Type* whole = getLoadStoreType(&access);
-  Type* piece = builder.getIntNTy(piece_bytes * 8);
-  Value* loaded = ConstantInt::get(whole, 0);
-  for (unsigned offset = 0; offset * 8 < whole->getIntegerBitWidth(); offset += piece_bytes) {
-    Value* address =
-        builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), getLoadStorePointerOperand(&access), offset);
-    const std::uint64_t shift = std::uint64_t{offset} * 8;
-    if (auto* store = dyn_cast<StoreInst>(&access)) {
-      builder.CreateStore(builder.CreateTrunc(builder.CreateLShr(store->getValueOperand(), shift), piece), address);
-    } else {
-      loaded = builder.CreateOr(builder.CreateShl(builder.CreateZExt(builder.CreateLoad(piece, address), whole), shift),
-                                loaded);
-    }
-  }
-  if (isa<LoadInst>(access)) access.replaceAllUsesWith(loaded);
-  access.eraseFromParent();
-}
 
 bool becomes_branch(const Instruction& instruction) {
   const auto* call = dyn_cast<CallInst>(&instruction);
@@ -53,16 +34,6 @@ bool make_available(Value* value, Instruction& point) {
 }
 
 }  // namespace
-
-void split_unaligned_accesses(Function& function) {
-  for (Instruction& access : make_early_inc_range(instructions(function))) {
-    if (!isa<LoadInst, StoreInst>(access) || access.isAtomic() || access.isVolatile()) continue;
-    const Type* type = getLoadStoreType(&access);
-    const unsigned bits = type->isIntegerTy() ? type->getIntegerBitWidth() : 0;
-    const unsigned alignment = getLoadStoreAlignment(&access).value();
-    if (bits > alignment * 8 && bits % (alignment * 8) == 0) split(access, alignment);
-  }
-}
 
 void hoist_loads(Function& function) {
   for (BasicBlock& block : function) {
