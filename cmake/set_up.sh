@@ -38,6 +38,15 @@ apt_install() {
   apt_get install -y --no-install-recommends "${missing[@]}"
 }
 
+# Installs packages into the folder of .toolchain/ that the first argument names, once.
+pip_install() {
+  [[ -d $toolchain/$1 ]] && return
+  python3 -m pip --version &>/dev/null || apt_install python3-pip
+  echo "Installing ${*:2} into $toolchain/$1" >&2
+  PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --target "$toolchain/$1" "${@:2}" >&2 ||
+    fail "This failed: pip install ${*:2}"
+}
+
 use_system_llvm() {
   apt_install {clang,lld}-$llvm {llvm,libomp,libclang-rt}-$llvm-dev cmake ninja-build ccache \
     lib{tbb,cereal,cli11,gtest,gmock,zstd}-dev zlib1g-dev
@@ -47,10 +56,10 @@ use_system_llvm() {
 find_conda() {
   local name
   for name in micromamba mamba conda; do command -v $name && return; done
-  apt_has micromamba || fail "This distribution has neither LLVM $llvm nor micromamba, which could fetch it." \
-    "Install micromamba, mamba or conda, or add LLVM's own apt repository for version $llvm, and run this again."
-  apt_install micromamba
-  command -v micromamba
+  pip_install rattler 'py-rattler==0.30.*'
+  PYTHONPATH=$toolchain/rattler python3 "$root/cmake/fetch_micromamba.py" "$toolchain/micromamba" >&2 ||
+    fail "micromamba could not be fetched. Install it, mamba or conda, and run this again."
+  echo "$toolchain/micromamba/bin/micromamba"
 }
 
 # conda-forge's clang sees only its own headers, so the libraries come from there too. Its libstdc++ headers are held
@@ -90,19 +99,14 @@ set_up_toolchain() {
 
 set_up_linters() {
   [[ $GYRE_TOOLCHAIN == conda ]] || apt_install clang-{format,tidy}-$llvm shellcheck
+  pip_install linters 'ruff==0.17.*' 'mypy==2.5.*' 'py-rattler==0.30.*'
 }
 
 has_nvidia_driver() { [[ $(/sbin/ldconfig -p) == *libcuda.so.1* ]]; }
 
 # NVIDIA's wheel has both libdevice and ptxas, in a small part of the toolkit's size.
 nvidia_tools=$toolchain/cuda/nvidia/cuda_nvcc
-fetch_nvidia_tools() {
-  [[ -d $nvidia_tools ]] && return
-  python3 -m pip --version &>/dev/null || apt_install python3-pip
-  echo "Installing NVIDIA's libdevice and ptxas into $toolchain/cuda" >&2
-  PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --no-deps --target "$toolchain/cuda" \
-    'nvidia-cuda-nvcc-cu12==12.9.*' >&2
-}
+fetch_nvidia_tools() { pip_install cuda 'nvidia-cuda-nvcc-cu12==12.9.*'; }
 
 # Unless a toolkit has libdevice where Gyre looks, copies it under the given folder.
 provide_libdevice() {
