@@ -67,6 +67,4 @@ endforeach()
 set_tests_properties(cuda ptxas PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  \\] 0 tests\\.\n\\[  SKIPPED")
 add_test(NAME host COMMAND gyre-tests --gtest_brief=1 --gtest_filter=-*/*)
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/packaging/CMakeLists.txt)
-  add_subdirectory(packaging)
-endif()
+add_subdirectory(packaging)

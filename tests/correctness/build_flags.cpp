@@ -6,7 +6,7 @@ namespace {
 
 class BuildFlags : public TargetTest {
  protected:
-  void expect_passes(const std::string& variant, const std::string& place = "allocates") {
+  static void expect_passes(const std::string& variant, const std::string& place = "allocates") {
     // CUDA maps memory into the shadow gap, and Gyre keeps its caches until the process ends.
     const Environment sanitizers{{"ASAN_OPTIONS", "protect_shadow_gap=0:detect_leaks=0"}};
     const Outcome outcome =

@@ -11,7 +11,7 @@ namespace fs = std::filesystem;
 
 class DiskCache : public TargetTest {
  protected:
-  [[nodiscard]] std::vector<std::string> command(const std::string& factor = "2") const {
+  static std::vector<std::string> command(const std::string& factor = "2") {
     return {sibling_program("gyre-test-probe"), "saxpy", factor};
   }
 

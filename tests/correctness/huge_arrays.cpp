@@ -50,9 +50,7 @@ TEST_P(HugeArrays, MoreIterationsThanFitIn32Bits) {
   auto sum = zeros<Index>(1);
   TaskGraph graph("test");
   graph.task("kernel", kernel, sum, above_32_bits);
-  if (target().assembles()) return target().assemble(graph);
-  run(graph);
-  EXPECT_EQ(sum[0], (Index{16 * 17 / 2} << 28) + (17 * 76));
+  run_and_check(graph, [&] { EXPECT_EQ(sum[0], (Index{16 * 17 / 2} << 28) + (17 * 76)); });
 }
 
 TEST_P(HugeArrays, LastElementIsRight) {
@@ -101,9 +99,7 @@ TEST_P(HugeArrays, EveryElementIsWritten) {
   graph.task("write", by_rows, matrix(bytes, side, side))
       .task("add", add_one, bytes)
       .task("check", count_wrong, bytes, counts);
-  if (target().assembles()) return target().assemble(graph);
-  run(graph);
-  EXPECT_EQ(counts, (std::vector<Index>{0, (((side * side) - 1) % 251) + 1}));
+  run_and_check(graph, [&] { EXPECT_EQ(counts, (std::vector<Index>{0, (((side * side) - 1) % 251) + 1})); });
 }
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace gyre::test {
 namespace {
 
 template <class Kernel, class... Value>
-std::string ptx_of(const Options& options, std::size_t size, Kernel kernel, Value... values) {
+std::string ptx_of(const Options& options, std::size_t size, Kernel kernel, const Value&... values) {
   TaskGraph graph("test");
   graph.task("kernel", kernel, graph.temp<float>(size), graph.temp<float>(size), values...);
   const std::vector<std::string> listings = generate_ptx(graph, 90, options);
@@ -26,6 +26,8 @@ bool has_wide(const std::string& ptx, const std::string& instruction) {
   }
   return false;
 }
+
+bool is_atomic(const std::string& ptx) { return says(ptx, {"\tatom."}) || says(ptx, {"\tred."}); }
 
 TEST(Ptx, LargeSaxpyHasSixteenByteAccesses) {
   for (const std::size_t size : {std::size_t{1} << 26, std::size_t{10'000'019}}) {
@@ -53,13 +55,30 @@ TEST(Ptx, FastMathIsOptIn) {
 }
 
 TEST(Ptx, OnlyUpdatesThatMayCollideAreAtomic) {
-  const auto is_atomic = [](const std::string& ptx) { return says(ptx, {"atom."}) || says(ptx, {"red."}); };
   const auto kernel = [](In<float> x, Out<float> y, int pitch) {
     for (auto row : parallel(10))
       for (auto col : parallel(100)) y[(row * pitch) + col] += x[col];
   };
   EXPECT_FALSE(is_atomic(ptx_of({}, 1000, kernel, 100)));
   EXPECT_TRUE(is_atomic(ptx_of({}, 1000, kernel, 99)));
+}
+
+// The x86 ABI returns this in one register, which hides that the update is one of each member.
+struct Tally {
+  int count;
+  float mass;
+  Tally operator+(const Tally& other) const { return {count + other.count, mass + other.mass}; }
+};
+
+TEST(Ptx, UpdateOfAWholeStructIsAtomic) {
+  auto tallies = zeros<Tally>(4);
+  const auto kernel = [](In<float> x, In<float> mass, Out<Tally> bins) {
+    for (auto i : parallel(x.size())) {
+      Tally& bin = bins[static_cast<int>(x[i])];
+      bin = bin + Tally{1, mass[i]};
+    }
+  };
+  EXPECT_TRUE(is_atomic(ptx_of({}, 1000, kernel, Out<Tally>(tallies))));
 }
 
 TEST(Ptx, OrderedAtomicsKeepTheirOrder) {

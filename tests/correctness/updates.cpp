@@ -8,8 +8,9 @@
 namespace gyre::test {
 namespace {
 
-constexpr Index updates = 60'001;
-constexpr Index bin_count = 7;
+// On a GPU, the time of an update that must retry grows with the square of the threads that meet in a bin.
+constexpr Index updates = 20'001;
+constexpr Index bin_count = 61;
 
 class Updates : public TargetTest {
  protected:
@@ -110,9 +111,9 @@ TEST_P(Updates, ExtremesInEverySpelling) {
 }
 
 TEST_P(Updates, SaturatingAndModularCounters) {
-  expect_scatters<int>([](auto& bin, auto /*weight*/) { bin = std::min(bin + 1, 8'570); });
+  expect_scatters<int>([](auto& bin, auto /*weight*/) { bin = std::min(bin + 1, 330); });
   expect_scatters<int>([](auto& bin, auto /*weight*/) {
-    if (bin < 8'570) ++bin;
+    if (bin < 330) ++bin;
   });
   expect_scatters<int>([](auto& bin, auto weight) { bin = (bin + weight + 1009) % 1009; });
 }
@@ -258,7 +259,7 @@ TEST_P(Updates, ThroughAChosenPointer) {
         for (auto i : parallel(key.size())) {
           ++(i % 2 == 0 ? even : odd)[key[i]];
           int local = 5;
-          ++(key[i] < 3 ? local : even[key[i]]);
+          ++(key[i] < 30 ? local : even[key[i]]);
           own[i] = local;
         }
       },

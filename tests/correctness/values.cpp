@@ -141,8 +141,9 @@ TEST_P(Values, BasesUnionsOptionalsAndArrays) {
   expect_as_direct(
       [](Out<float> y, Derived value, Empty /*nothing*/) {
         for (auto i : parallel(y.size())) {
-          y[i] = value.number.real + static_cast<float>(value.offset + value.present.value_or(-1) +
-                                                        value.absent.value_or(-10) + value.grid[i / 2][i % 2]);
+          const int cell = value.grid[i / 2][i % 2];
+          y[i] = value.number.real +
+                 static_cast<float>(value.offset + value.present.value_or(-1) + value.absent.value_or(-10) + cell);
         }
       },
       zeros<float>(4), Derived{{100}, {}, {0.5F}, 7, std::nullopt, {{1, 2}, {3, 4}}}, Empty{});

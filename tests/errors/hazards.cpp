@@ -232,21 +232,23 @@ TEST_P(Dependences, IndicesAndConditionsFromDataAreNotRefused) {
       order, random<int>(100), zeros<int>(1));
 }
 
-TEST_P(Dependences, ScalarDeclaredOutsideIsNotRefused) {
+TEST_P(Dependences, ScratchDeclaredOutsideIsNotRefused) {
   expect_as_direct(
       [](Out<int> y) {
         int value = 0;
+        std::array<int, 4> uninitialised;
         for (auto i : parallel(y.size())) {
           value = y[i] * 2;
-          y[i] += value;
+          for (int k = 0; k < 4; ++k) uninitialised[k] = value + k;
+          y[i] = uninitialised[y[i] % 4];
         }
       },
       random<int>(100'003));
 }
 
-TEST_P(Dependences, IterationsShareAScratchArray) {
+TEST_P(Dependences, IterationsShareAnInitialisedArray) {
   expect_refused(
-      {"depend on each other", "a local array"},
+      {"depend on each other", "a local array", "inside the loop"},
       [](Out<int> y) {
         std::array<int, 4> scratch{};
         for (auto i : parallel(y.size())) {

@@ -26,7 +26,7 @@ void Fuzz::check(RandomKernel* kernel, int rank, std::uint64_t seed) {
     const Index n = cells.count();
     SCOPED_TRACE(testing::Message() << "on " << cells.layers << " x " << cells.rows << " x " << cells.cols << " cells");
     const auto offset = [&] { return between(0, 5) == 0 ? between(1, 7) : 0; };
-    const auto with = [&](auto... values) {
+    const auto with = [&](const auto&... values) {
       expect_as_direct(kernel, misaligned(random<Word>(n, 0, UINT32_MAX), offset()), random<std::uint8_t>(n, 0, 255),
                        misaligned(random<Word>(n), offset()), random<Word>(n, 0, UINT32_MAX),
                        random<std::int16_t>(n, INT16_MIN, INT16_MAX), misaligned(random<std::uint8_t>(n), offset()),

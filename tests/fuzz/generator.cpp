@@ -54,10 +54,11 @@ const Patterns ranges{"#",          "#",
                       "0, #, 2",    "# - 1, -1, -1",
                       "# - rounds", "# - Index(words[0] % 4)"};
 
+// A product needs a retry loop, which would take minutes if all of a GPU's threads met in one bin.
 const Patterns updates{"bins[$e % fuzz_bins] += $e;\n",
                        "bins[$e % fuzz_bins] ^= $e;\n",
                        "bins[$e % 5] -= $e;\n",
-                       "bins[$e % fuzz_bins] *= $e | 1;\n",
+                       "if (i % 1021 == 0) bins[$e % fuzz_bins] *= $e | 1;\n",
                        "{ const Word value = $e; Word& bin = bins[$e % fuzz_bins]; bin = std::min(bin, value); }\n",
                        "{ const Word value = $e; Word& bin = bins[$e % fuzz_bins]; if (value > bin) bin = value; }\n"};
 

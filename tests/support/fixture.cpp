@@ -6,6 +6,15 @@ void TargetTest::SetUp() {
   if (const std::string obstacle = target_.obstacle(); !obstacle.empty()) GTEST_SKIP() << obstacle;
 }
 
+void TargetTest::run_and_check(const TaskGraph& graph, const std::function<void()>& check) const {
+  if (target_.assembles()) {
+    target_.assemble(graph, options_);
+    return;
+  }
+  run(graph);
+  check();
+}
+
 void TargetTest::expect_graph_refused(Phrases phrases, const std::function<void(TaskGraph&)>& add_task) const {
   std::vector<int> witness{1, 2, 3};
   TaskGraph graph("test");

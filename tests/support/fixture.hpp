@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <string>
+#include <tuple>
 #include <type_traits>
 #include <vector>
 
@@ -35,29 +36,26 @@ class TargetTest : public testing::TestWithParam<std::string> {
     run(TaskGraph("test").task("kernel", kernel, std::forward<Argument>(arguments)...));
   }
 
+  /// Runs the graph and then `check`. For costly checks: ptxas only assembles, since the CPU has its own test.
+  void run_and_check(const TaskGraph& graph, const std::function<void()>& check) const;
+
   /// Expects a plan to leave in each argument what a direct call leaves in a copy of it.
   template <class Kernel, class... Argument>
   void expect_as_direct(Kernel kernel, Argument... arguments) const {
-    TaskGraph graph("test");
-    graph.task("kernel", kernel, for_task(arguments)...);
-    if (target_.assembles()) return target_.assemble(graph, options_);
-    [&](Argument... copies) {
-      kernel(for_call(copies)...);
-      run(graph);
-      [[maybe_unused]] int position = 0;
-      (expect_same(++position, arguments, copies), ...);
-    }(arguments...);
+    std::tuple<Argument...> copies(arguments...);
+    run_and_check(TaskGraph("test").task("kernel", kernel, for_task(arguments)...), [&] {
+      std::apply([&](Argument&... copy) { kernel(for_call(copy)...); }, copies);
+      expect_all_same(copies, arguments...);
+    });
   }
 
   /// Expects the task to be refused by name before anything has run, the task in front of it included.
   template <class Kernel, class... Argument>
-  void expect_refused(Phrases phrases, Kernel kernel, Argument... arguments) const {
-    [&](const Argument... copies) {
-      expect_graph_refused(std::move(phrases),
-                           [&](TaskGraph& graph) { graph.task("kernel", kernel, for_task(arguments)...); });
-      [[maybe_unused]] int position = 0;
-      (expect_same(++position, arguments, copies), ...);
-    }(arguments...);
+  void expect_refused(Phrases phrases, const Kernel& kernel, Argument... arguments) const {
+    const std::tuple<Argument...> copies(arguments...);
+    expect_graph_refused(std::move(phrases),
+                         [&](TaskGraph& graph) { graph.task("kernel", kernel, for_task(arguments)...); });
+    expect_all_same(copies, arguments...);
   }
 
   /// Numbers from `low` to `high`, the same in each run of a test.
@@ -79,6 +77,12 @@ class TargetTest : public testing::TestWithParam<std::string> {
   }
 
   void expect_graph_refused(Phrases phrases, const std::function<void(TaskGraph&)>& add_task) const;
+
+  template <class... Argument>
+  void expect_all_same(const std::tuple<Argument...>& expected, const Argument&... actual) const {
+    [[maybe_unused]] int position = 0;
+    std::apply([&](const Argument&... copy) { (expect_same(++position, actual, copy), ...); }, expected);
+  }
 
   template <class T>
   void expect_same(int /*position*/, const T& /*value*/, const T& /*copy*/) const {}
