@@ -54,7 +54,8 @@ void describe_options(CLI::App& app, CommandLine& line) {
   app.add_option("-k,--kernel", line.settings.kernels, "Kernels of the suite (default: all)")
       ->delimiter(',')
       ->check(CLI::IsMember(names_of(suite())));
-  app.add_flag("--odd", line.settings.odd, "Also run the kernels at prime sizes, which no tile divides");
+  app.add_flag("--odd", line.settings.odd,
+               "Also run the kernels at prime sizes, which no tile divides, and at sizes that are not compiled in");
   app.add_flag("--quick", line.settings.quick, "Run every check at tiny sizes; the times mean little");
   app.add_flag("--tsv", line.tsv, "Print the tracked figures as row<TAB>value, and the tables on standard error");
   app.add_option(jit_child_option, line.jit_child)->group("");

@@ -83,6 +83,9 @@ void run_kernels(const Context& context) {
   if (settings.odd || settings.quick) {
     run_table(context, "Odd sizes",
               [&](const Benchmark& benchmark) { return prime_below(context.full_size(benchmark)); });
+    // A kernel's fourth size in a process gets the variant that takes its sizes as arguments.
+    run_table(context, "Sizes not compiled in",
+              [&](const Benchmark& benchmark) { return context.full_size(benchmark) * 7 / 8; });
   }
 }
 

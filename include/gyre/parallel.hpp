@@ -10,6 +10,10 @@ namespace detail {
 // Gyre's compiler finds parallel loops by this name. To the host compiler it is a plain comparison.
 extern "C" inline bool gyre_parallel_continues(std::int64_t iteration, std::int64_t count) { return iteration < count; }
 
+std::int64_t to_index(std::integral auto value) {
+  return static_cast<std::int64_t>(value);  // NOLINT(bugprone-signed-char-misuse): a number, not a character.
+}
+
 }  // namespace detail
 
 /// The indices of a loop whose iterations are independent. Made by `parallel`.
@@ -47,20 +51,20 @@ class ParallelRange {
 /// The indices 0 to `count` - 1, as `std::int64_t`. In a task they run at once; in a direct call, in order.
 ///
 ///     for (auto i : gyre::parallel(y.size())) y[i] += a * x[i];
-ParallelRange parallel(std::integral auto count) { return {0, 1, static_cast<std::int64_t>(count)}; }
+ParallelRange parallel(std::integral auto count) { return {0, 1, detail::to_index(count)}; }
 
 /// The indices `begin` to `end` - 1.
 ParallelRange parallel(std::integral auto begin, std::integral auto end) {
-  const auto first = static_cast<std::int64_t>(begin);
-  return {first, 1, static_cast<std::int64_t>(end) - first};
+  const auto first = detail::to_index(begin);
+  return {first, 1, detail::to_index(end) - first};
 }
 
 /// The indices `begin`, `begin + step`, ... that come before `end`. A negative step counts down.
 ParallelRange parallel(std::integral auto begin, std::integral auto end, std::integral auto step) {
-  const auto first = static_cast<std::int64_t>(begin);
-  const auto stride = static_cast<std::int64_t>(step);
+  const auto first = detail::to_index(begin);
+  const auto stride = detail::to_index(step);
   if (stride == 0) throw Error("parallel(begin, end, step) was given a step of 0");
-  const std::int64_t distance = static_cast<std::int64_t>(end) - first;
+  const std::int64_t distance = detail::to_index(end) - first;
   const std::int64_t toward_zero = stride > 0 ? -1 : 1;
   return {first, stride, (distance + stride + toward_zero) / stride};
 }

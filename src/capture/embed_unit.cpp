@@ -12,6 +12,7 @@
 #include "capture/make_portable.hpp"
 #include "capture/stub_host_code.hpp"
 #include "capture/unit.hpp"
+#include "support/worklist.hpp"
 
 namespace gyre {
 namespace {
@@ -62,11 +63,10 @@ void keep_only_reachable(Module& module, ArrayRef<GlobalValue*> roots) {
       if (isa_and_nonnull<Constant>(operand) && !isa<ConstantData>(operand)) reached.insert(cast<Constant>(operand));
     }
   };
-  for (std::size_t next = 0; next < reached.size(); ++next) {
-    const Constant* constant = reached[next];
+  for_each_growing(reached, [&](const Constant* constant) {
     reach_operands(*constant);
     if (const auto* function = dyn_cast<Function>(constant)) for_each(instructions(function), reach_operands);
-  }
+  });
   SmallVector<GlobalValue*> unreached;
   for (GlobalValue& value : module.global_values()) {
     if (!reached.contains(&value)) unreached.push_back(&value);
@@ -108,7 +108,6 @@ SymbolRole role_of(const GlobalValue& value) {
 }
 
 GlobalVariable* add_constant(Module& module, Constant* value, const Twine& name) {
-  // NOLINTNEXTLINE(cppcoreguidelines-owning-memory): the module owns it.
   return new GlobalVariable(module, value->getType(), true, GlobalValue::PrivateLinkage, value, name);
 }
 

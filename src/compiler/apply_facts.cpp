@@ -24,7 +24,7 @@ void describe_fields(Function& function, const KernelRequest& request) {
       argument->replaceAllUsesWith(builder.getInt64(*fact.value));
       continue;
     }
-    if (request.signature.fields[slot].kind == detail::FieldKind::length && request.facts.narrow) {
+    if (fact.is_small) {
       const ConstantRange range(APInt(64, 0), APInt(64, narrow_limit));
       first_equal->addAttr(Attribute::get(function.getContext(), Attribute::Range, range));
     }

@@ -24,10 +24,16 @@ struct TileLimits {
 
 struct Tiling {
   Extents size{1, 1, 1};
+  /// How far apart its iterations are along x. Above 1, that many tiles are woven together.
+  std::int64_t spacing = 1;
   std::int64_t instructions = 1;  // Roughly, in one iteration, with each loop counted once.
   bool has_loops = false;
   bool has_divergent_loops = false;
 
+  /// The iterations that are covered whole or not at all.
+  [[nodiscard]] std::int64_t unit(std::size_t dimension) const {
+    return size[dimension] * (dimension == 0 ? spacing : 1);
+  }
   [[nodiscard]] std::int64_t lanes() const { return size[0] * size[1] * size[2]; }
 };
 

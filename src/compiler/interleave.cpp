@@ -13,6 +13,7 @@
 #include "compiler/mask_loops.hpp"
 #include "compiler/variation.hpp"
 #include "support/refusal.hpp"
+#include "support/worklist.hpp"
 
 namespace gyre {
 namespace {
@@ -46,7 +47,7 @@ SetVector<BasicBlock*> blocks_between(BasicBlock* top, const BasicBlock* join) {
     }
   };
   add_successors(top);
-  for (std::size_t next = 0; next < blocks.size(); ++next) add_successors(blocks[next]);
+  for_each_growing(blocks, add_successors);
   return blocks;
 }
 
@@ -81,8 +82,8 @@ void outline_divergence(BasicBlock* divergent) {
 
 class Replicator {
  public:
-  Replicator(Function& body, const Extents& tile, DimensionSet dimensions)
-      : body_(body), tile_(tile), variation_(body, dimensions) {}
+  Replicator(Function& body, const Tiling& tiling, DimensionSet dimensions)
+      : body_(body), tile_(tiling.size), spacing_(tiling.spacing), variation_(body, dimensions) {}
 
   void run() {
     SmallVector<Instruction*> varying;
@@ -123,7 +124,7 @@ class Replicator {
       Argument* index = KernelAbi::index(body_, dimension);
       for (std::int64_t offset = 1; offset < tile_[dimension]; ++offset) {
         copies_[{index, offset * lane_step(dimension)}] =
-            builder.CreateAdd(index, builder.getInt64(offset), "", true, true);
+            builder.CreateAdd(index, builder.getInt64(offset * (dimension == 0 ? spacing_ : 1)), "", true, true);
       }
     }
   }
@@ -159,15 +160,16 @@ class Replicator {
 
   Function& body_;
   Extents tile_;
+  std::int64_t spacing_;
   Variation variation_;
   DenseMap<std::pair<const Value*, std::int64_t>, Value*> copies_;
 };
 
 }  // namespace
 
-void interleave(Function& body, const Extents& tile) {
+void interleave(Function& body, const Tiling& tiling) {
   DimensionSet dimensions = 0;
-  for (const auto [dimension, size] : enumerate(tile)) dimensions |= (size > 1 ? 1U : 0U) << dimension;
+  for (const auto [dimension, size] : enumerate(tiling.size)) dimensions |= (size > 1 ? 1U : 0U) << dimension;
   drop_alias_scopes(body);
   give_one_exit(body);
   for (;;) {
@@ -177,7 +179,7 @@ void interleave(Function& body, const Extents& tile) {
     if (divergent == order.end()) break;
     outline_divergence(*divergent);
   }
-  Replicator(body, tile, dimensions).run();
+  Replicator(body, tiling, dimensions).run();
   inline_all(body);
   // A vote now has every lane's ballot, or lies in code that runs for one lane at a time.
   for (Instruction& instruction : make_early_inc_range(instructions(body))) {

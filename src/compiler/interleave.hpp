@@ -6,7 +6,7 @@
 // up side by side, where LLVM joins them into vectors. Code that they may disagree on runs for one after another.
 #pragma once
 
-#include "compiler/summary.hpp"
+#include "compiler/choose_tile.hpp"
 
 namespace llvm {
 class Function;
@@ -15,6 +15,6 @@ class Function;
 namespace gyre {
 
 /// Afterwards the indices of `body` are those of the tile's first iteration.
-void interleave(llvm::Function& body, const Extents& tile);
+void interleave(llvm::Function& body, const Tiling& tiling);
 
 }  // namespace gyre

@@ -104,13 +104,13 @@ void Kernel::tile(Optimiser& optimiser, const TileLimits& limits) {
     mask_divergent_loops(*tile_);
   }
   tiling_ = choose_tile(*tile_, constant_extents_, request_.facts.lane_budget, limits);
-  if (tiling_.lanes() > 1 || masks_loops) interleave(*tile_, tiling_.size);
+  if (tiling_.lanes() > 1 || masks_loops) interleave(*tile_, tiling_);
 }
 
 bool Kernel::has_remainder() const {
   return margins_ != Margins{} || any_of(enumerate(constant_extents_), [&](const auto& extent) {
            const ConstantInt* constant = extent.value();
-           const std::int64_t size = tiling_.size[extent.index()];
+           const std::int64_t size = tiling_.unit(extent.index());
            return size > 1 && (constant == nullptr || constant->getSExtValue() % size != 0);
          });
 }

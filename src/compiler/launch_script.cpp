@@ -2,10 +2,10 @@
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/CFG.h>
-#include <llvm/Analysis/ValueTracking.h>
 
 #include "compiler/expression_builder.hpp"
 #include "compiler/failure_sites.hpp"
+#include "support/worklist.hpp"
 
 namespace gyre {
 namespace {
@@ -22,7 +22,7 @@ class ScriptWriter : public ExpressionBuilder {
 
   /// False if the host cannot follow the serial code.
   bool write() {
-    for (std::size_t next = 0; next < blocks_.size(); ++next) script_.push_back(write_block(*blocks_[next]));
+    for_each_growing(blocks_, [&](const BasicBlock* block) { script_.push_back(write_block(*block)); });
     for (std::size_t variable = 0; variable < variables_.size(); ++variable) assign(variable);
     if (!is_possible_) return false;
     summary_.script = std::move(script_);
@@ -55,14 +55,10 @@ class ScriptWriter : public ExpressionBuilder {
   static bool is_argument(const Value& pointer) {
     SetVector<const Value*> sources;
     sources.insert(&pointer);
-    for (std::size_t next = 0; next < sources.size(); ++next) {
-      if (const auto* phi = dyn_cast<PHINode>(sources[next])) {
-        sources.insert_range(phi->incoming_values());
-      } else if (!isa<Argument>(sources[next])) {
-        return false;
-      }
-    }
-    return true;
+    for_each_growing(sources, [&](const Value* source) {
+      if (const auto* phi = dyn_cast<PHINode>(source)) sources.insert_range(phi->incoming_values());
+    });
+    return all_of(sources, IsaPred<PHINode, Argument>);
   }
 
   NodeId require(NodeId id) {

@@ -1,4 +1,5 @@
 #include "compiler/live_values.hpp"
+#include "support/worklist.hpp"
 
 #include <llvm/IR/InstIterator.h>
 
@@ -34,13 +35,13 @@ SmallVector<Instruction*> LiveValues::handed_to(const LoopNest& nest) const {
   };
   for (const BasicBlock* block : loop.blocks()) for_each(*block, need_operands);
   SmallVector<Instruction*> handed;
-  for (std::size_t next = 0; next < needed.size(); ++next) {
-    if (can_recompute(*needed[next])) {
-      need_operands(*needed[next]);
+  for_each_growing(needed, [&](Instruction* value) {
+    if (can_recompute(*value)) {
+      need_operands(*value);
     } else {
-      handed.push_back(needed[next]);
+      handed.push_back(value);
     }
-  }
+  });
   return handed;
 }
 

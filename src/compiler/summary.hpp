@@ -145,9 +145,10 @@ struct FieldFact {
   std::optional<std::uint64_t> value{};
   std::uint32_t same_as = 0;  // The first field with the same value, which may be this one.
   bool is_round = false;
+  bool is_small = false;  // From 0 to below `narrow_limit`.
 
   bool operator==(const FieldFact&) const = default;
-  void serialize(auto& archive) { archive(value, same_as, is_round); }
+  void serialize(auto& archive) { archive(value, same_as, is_round, is_small); }
 };
 
 /// What a plan knows about one kernel's launches, and so what one compiled variant of it may rely on.
@@ -156,7 +157,7 @@ struct KernelFacts {
   std::vector<std::uint32_t> atomic_updates{};   // Numbers of accesses.
   std::vector<std::uint32_t> aligned_buffers{};  // Those at a multiple of 16 bytes.
   std::uint32_t lane_budget = 1;                 // How many iterations one thread may take, with the device still full.
-  bool narrow = false;                           // Extents and buffer lengths are below 2^30.
+  bool narrow = false;                           // Its extents are below `narrow_limit`.
   bool exact_grid = false;                       // The host knows the extents, and the device's grid can cover them.
   bool after_failure = false;                    // An earlier kernel may have failed.
   bool fast_math = false;
@@ -166,6 +167,7 @@ struct KernelFacts {
   }
 };
 
+/// Numbers below this fit 32 bits, with room for an offset.
 inline constexpr std::int64_t narrow_limit = std::int64_t{1} << 30;
 inline constexpr std::size_t vector_bytes = 16;
 

@@ -165,8 +165,13 @@ void use_retry_loop(LoadInst& load, StoreInst& store) {
   attempt->getTerminator()->eraseFromParent();
   IRBuilder<> builder(attempt);
   Type* bits = builder.getIntNTy(load.getType()->getPrimitiveSizeInBits());
-  Value* exchange = builder.CreateAtomicCmpXchg(store.getPointerOperand(), builder.CreateBitCast(&load, bits),
-                                                builder.CreateBitCast(store.getValueOperand(), bits), store.getAlign(),
+  Value* old = builder.CreateBitCast(&load, bits);
+  Value* fresh = builder.CreateBitCast(store.getValueOperand(), bits);
+  // A running minimum or maximum soon stops changing, and then its threads no longer contend.
+  BasicBlock* if_changed = BasicBlock::Create(store.getContext(), "", attempt->getParent(), done);
+  builder.CreateCondBr(builder.CreateICmpEQ(old, fresh), done, if_changed);
+  builder.SetInsertPoint(if_changed);
+  Value* exchange = builder.CreateAtomicCmpXchg(store.getPointerOperand(), old, fresh, store.getAlign(),
                                                 AtomicOrdering::Monotonic, AtomicOrdering::Monotonic);
   builder.CreateCondBr(builder.CreateExtractValue(exchange, 1), done, retry);
   store.eraseFromParent();

@@ -28,6 +28,16 @@ std::optional<Linear> add_scaled(std::optional<Linear> sum, const std::optional<
   return sum;
 }
 
+Form difference(const Form& a, const Form& b) {
+  return {.least = a.least - b.most, .most = a.most - b.least, .linear = add_scaled(a.linear, b.linear, -1)};
+}
+
+// For a positive divisor.
+Form remainder(const Form& a, const Form& b) {
+  if (a.least >= 0 && a.most < b.least) return a;
+  return {.least = a.least >= 0 ? 0 : 1 - b.most, .most = b.most - 1};
+}
+
 Form product(const Form& a, const Form& b) {
   const auto [least, most] = std::minmax({a.least * b.least, a.least * b.most, a.most * b.least, a.most * b.most});
   Form result{.least = least, .most = most};
@@ -159,20 +169,15 @@ Form Forms::of_operation(const Node& node, const Form& a, const Form& b) const {
   switch (op) {
     case Op::add:
       return {.least = a.least + b.least, .most = a.most + b.most, .linear = add_scaled(a.linear, b.linear, 1)};
-    case Op::sub:
-      return {.least = a.least - b.most, .most = a.most - b.least, .linear = add_scaled(a.linear, b.linear, -1)};
+    case Op::sub: return difference(a, b);
     case Op::mul: return product(a, b);
     case Op::shl: return power != 0 ? product(a, exactly(power)) : anything(node.width);
     case Op::ashr: return power != 0 ? quotient(a, power, true) : anything(node.width);
     case Op::sdiv: return positive != 0 ? quotient(a, positive, false) : anything(node.width);
-    case Op::srem:
-      if (a.least >= 0 && a.most < b.least) return a;
-      return b.least > 0 ? Form{.least = a.least >= 0 ? 0 : 1 - b.most, .most = b.most - 1} : anything(node.width);
+    case Op::srem: return b.least > 0 ? remainder(a, b) : anything(node.width);
     case Op::bit_and: return a.constant() ? masked(b, a, node.width) : masked(a, b, node.width);
     case Op::bit_or: return a.constant() == -1 || b.constant() == -1 ? exactly(-1) : anything(node.width);
-    case Op::bit_xor:
-      if (b.constant() != -1) return anything(node.width);
-      return {.least = -1 - a.most, .most = -1 - a.least, .linear = add_scaled(Linear{.constant = -1}, a.linear, -1)};
+    case Op::bit_xor: return b.constant() == -1 ? difference(b, a) : anything(node.width);
     case Op::smin: return extreme(a, b, true);
     case Op::smax: return extreme(a, b, false);
     case Op::slt: return less_than(a, b);

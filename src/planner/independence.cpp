@@ -1,6 +1,7 @@
 #include "planner/independence.hpp"
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SmallVector.h>
 
 #include <algorithm>
 #include <map>
@@ -64,7 +65,7 @@ bool may_collide(const Access& a, const Access& b, const BoundTask& task, Forms&
     bool in_grid;
     Wide count;
   };
-  std::vector<Digit> digits;
+  llvm::SmallVector<Digit, 8> digits;
   for (const auto& [stride, count] : pattern.inner)
     digits.push_back({.stride = stride, .in_grid = false, .count = count});
   for (const std::uint32_t loop : a.loops) {

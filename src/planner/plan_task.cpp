@@ -95,6 +95,7 @@ std::vector<FieldFact> describe_fields(const BoundTask& task, const KernelSummar
     if (!value || !shapes_loops[field]) continue;
     facts[field].same_as = first_with.try_emplace(*value, field).first->second;
     facts[field].is_round = *value % round_multiple == 0;
+    facts[field].is_small = *value >= 0 && *value < narrow_limit;
   }
   return facts;
 }
@@ -104,12 +105,9 @@ KernelFacts facts_of(const BoundTask& task, std::uint32_t kernel, const std::opt
   KernelFacts facts{.fields = describe_fields(task, task.summary->kernels[kernel]),
                     .atomic_updates = colliding_updates(kernel, task, forms),
                     .lane_budget = lane_budget(largest, device)};
-  // Neither an index nor a length comes near 2^31 here, so small offsets from them fit 32 bits too.
   facts.narrow = largest && std::ranges::max(*largest) < narrow_limit;
-  for (const auto [buffer, argument] : llvm::enumerate(task.record->buffers)) {
-    facts.narrow &= std::cmp_less(task.buffers[buffer].bytes / argument.element_size, narrow_limit);
-    if (device.wants_alignment && task.buffers[buffer].offset % vector_bytes == 0)
-      facts.aligned_buffers.push_back(buffer);
+  for (std::uint32_t buffer = 0; device.wants_alignment && buffer < task.record->buffers.size(); ++buffer) {
+    if (task.buffers[buffer].offset % vector_bytes == 0) facts.aligned_buffers.push_back(buffer);
   }
   facts.exact_grid = largest && std::ranges::equal(*largest, device.max_grid, std::less_equal());
   return facts;

@@ -13,7 +13,7 @@ std::vector<Place> without(const Place& place, const llvm::AddressRanges& ranges
   const auto keep_until = [&](std::uint64_t end) {
     if (begin < end) rest.push_back({.region = place.region, .offset = begin, .bytes = end - begin});
   };
-  auto range = llvm::partition_point(ranges, [&](const llvm::AddressRange& one) { return one.end() <= begin; });
+  const auto* range = llvm::partition_point(ranges, [&](const llvm::AddressRange& one) { return one.end() <= begin; });
   for (; range != ranges.end() && range->start() < place.end(); ++range) {
     keep_until(range->start());
     begin = range->end();

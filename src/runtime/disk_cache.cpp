@@ -31,7 +31,8 @@ void prune(const std::string& folder, std::uint64_t max_bytes, std::uint64_t add
   policy.Expiration = std::chrono::seconds(0);
   policy.MaxSizePercentageOfAvailableSpace = 0;
   policy.MaxSizeBytes = max_bytes;
-  if ((unpruned += added) > max_bytes / 16) {
+  unpruned += added;
+  if (unpruned > max_bytes / 16) {
     unpruned = 0;
     policy.Interval = std::chrono::seconds(0);
   }
@@ -85,7 +86,7 @@ bool DiskCache::write(const Digest& key, const std::string& content) const {
   file << checksum(key, content) << content;
   file.close();
   if (!file || llvm::sys::fs::rename(draft, path)) {
-    (void)llvm::sys::fs::remove(draft);
+    unlink(draft.c_str());
     return false;
   }
   prune(folder_, max_bytes_, content.size());

@@ -15,7 +15,8 @@ std::vector<FieldFact> true_of_both(const std::vector<FieldFact>& before, const 
   for (const auto [field, old, current] : llvm::enumerate(before, now)) {
     both.push_back({.value = old.value == current.value ? old.value : std::nullopt,
                     .same_as = first_alike.try_emplace({old.same_as, current.same_as}, field).first->second,
-                    .is_round = old.is_round && current.is_round});
+                    .is_round = old.is_round && current.is_round,
+                    .is_small = old.is_small && current.is_small});
   }
   return both;
 }

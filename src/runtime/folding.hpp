@@ -1,6 +1,6 @@
 // Folding every size and scalar into the code would recompile for ever in a program where they vary. So a kernel gets a
 // few variants with everything folded. After that it relies only on what has held in every plan so far: that a field
-// has one value, equals another, or is a round number. Each of those can stop holding only once.
+// has one value, equals another, or is small or round. Each of those can stop holding only once.
 #pragma once
 
 #include <vector>

@@ -93,7 +93,7 @@ void record_value(TaskRecorder& recorder, const T& value) {
   } else if constexpr (std::is_class_v<T>) {
 #ifdef __clang__
     MemberVisitor visitor{recorder};
-    __builtin_dump_struct(std::addressof(value), visitor);
+    __builtin_dump_struct(std::addressof(value), visitor);  // NOLINT(readability-redundant-parentheses): its own.
     if (visitor.has_bit_fields) recorder.add_unclaimed_bytes(std::addressof(value), sizeof value);
 #else
     recorder.refuse("cannot be read, since this file was built without Gyre's clang plugin",

@@ -62,11 +62,12 @@ class CpuBackend final : public Backend {
 
   // calloc leaves large blocks untouched, so that the threads that use them decide where their pages go.
   std::shared_ptr<void> allocate(std::size_t bytes) override {
-    const std::shared_ptr<void> block(std::calloc(bytes + detail::allocation_alignment, 1), &std::free);
+    std::shared_ptr<void> block(std::calloc(bytes + detail::allocation_alignment, 1), &std::free);
     if (!block) throw Error(text("cpu is out of memory: {0} bytes were asked for", bytes));
     ask_for_huge_pages(block.get(), bytes);
     const std::size_t gap = llvm::offsetToAlignedAddr(block.get(), llvm::Align(detail::allocation_alignment));
-    return {block, static_cast<std::byte*>(block.get()) + gap};
+    std::byte* start = static_cast<std::byte*>(block.get()) + gap;
+    return {block, start};
   }
 
  private:

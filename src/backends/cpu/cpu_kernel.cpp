@@ -74,7 +74,7 @@ void CpuKernel::run(const std::uint64_t* values) const {
 }
 
 std::string CpuKernel::describe_launch(const std::optional<Extents>& extents) const {
-  const std::string tiles = text("tiles of {0} x {1}", tile_[1], tile_[0]);
+  std::string tiles = text("tiles of {0} x {1}", tile_[1], tile_[0]);
   if (!extents) return tiles;
   const Extents piece = piece_of(*extents);
   return text("pieces of {0} x {1} x {2} iterations, {3}", piece[2], piece[1], piece[0], tiles);

@@ -52,13 +52,22 @@ class EntryWriter {
   void find_interior() {
     extents_ = kernel_.emit_extents(builder_);
     for (std::size_t dimension = 0; dimension < kernel_.rank(); ++dimension) {
-      const std::int64_t size = kernel_.tiling().size[dimension];
+      const std::int64_t size = kernel_.tiling().unit(dimension);
       Value* extent = extents_[dimension] = larger(extents_[dimension], number(0));
       Value* first = number(divideCeilSigned(kernel_.margins().low[dimension], size) * size);
       Value* last = builder_.CreateAnd(builder_.CreateNSWSub(extent, number(kernel_.margins().high[dimension])), -size);
       begin_[dimension] = builder_.CreateBinaryIntrinsic(Intrinsic::smin, first, extent);
       end_[dimension] = larger(last, begin_[dimension]);
     }
+  }
+
+  // Where a thread starts, from where it would if its iterations were side by side.
+  Value* woven(Value* position) {
+    const Tiling& tiling = kernel_.tiling();
+    if (tiling.spacing == 1) return position;
+    Value* thread_in_unit =
+        builder_.CreateLShr(builder_.CreateAnd(position, tiling.unit(0) - 1), Log2_64(tiling.size[0]));
+    return add(builder_.CreateAnd(position, -tiling.unit(0)), thread_in_unit);
   }
 
   void write_tiles(std::size_t remaining, Indices at) {
@@ -72,7 +81,7 @@ class EntryWriter {
     Value* thread = add(multiply(part(block_in_grid), part(block_size)), part(thread_in_block));
     Value* first = builder_.CreateZExt(multiply(thread, size), builder_.getInt64Ty(), "", true);
     const auto write_inner = [&](Value* position) {
-      at[dimension] = position;
+      at[dimension] = dimension == 0 ? woven(position) : position;
       emit_if(builder_, builder_.CreateICmpSGE(position, begin_[dimension]), [&] { write_tiles(dimension, at); });
     };
     if (facts_.exact_grid) {
