@@ -49,7 +49,7 @@ Function& flatten(Module& module, const TaskSignature& signature, Optimiser& opt
     check_no_host_code(task);
     rewrite_failures(task);
     normalise_math(task);
-    simplify_task(task, optimiser);
+    simplify_task(task, signature, optimiser);
     if (!is_flat) break;
   }
   check_supported(task);

@@ -54,15 +54,13 @@ void describe_buffers(Function& function, const KernelRequest& request) {
     }
   }
   for (const std::uint32_t buffer : request.summary().indirect_buffers) shared.set(signature.group_of(buffer));
-  for (const BufferAlias& alias : signature.aliases) {
-    if (alias.same_as != alias.group) shared.set(alias.group);
-  }
 
   const Attribute aligned = Attribute::getWithAlignment(function.getContext(), Align(vector_bytes));
   for (unsigned buffer = 0; buffer < count; ++buffer) {
     Argument* argument = abi.buffer(function, buffer);
     const unsigned group = signature.group_of(buffer);
-    if (!written[group] || !shared[group]) argument->addAttr(Attribute::NoAlias);
+    if (!written[group] || (!shared[group] && !signature.overlaps_another(buffer)))
+      argument->addAttr(Attribute::NoAlias);
     if (!written[group]) argument->addAttr(Attribute::ReadOnly);
     if (is_contained(request.facts.aligned_buffers, buffer)) argument->addAttr(aligned);
   }

@@ -8,6 +8,7 @@
 #include <llvm/Analysis/TypeBasedAliasAnalysis.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include "compiler/combine.hpp"
 #include "compiler/expression_builder.hpp"
 #include "compiler/scalar_analysis.hpp"
 #include "compiler/source_place.hpp"
@@ -143,6 +144,15 @@ class IterationSpace : public ExpressionBuilder {
     return is_only_exit ? guard(left->getHeader()) : leaf(Op::opaque, 0, 1);
   }
 
+  // In the same iteration, that is.
+  [[nodiscard]] bool always_follows(const BasicBlock* block, const BasicBlock* above) const {
+    if (!post_dominators_.dominates(block, above)) return false;
+    const Loop* loop = structure_.loops.getLoopFor(block);
+    if (loop == nullptr || structure_.dominators.dominates(block, loop->getLoopLatch())) return true;
+    const SmallPtrSet<BasicBlock*, 1> avoiding{const_cast<BasicBlock*>(block)};
+    return !isPotentiallyReachable(above, loop->getLoopLatch(), &avoiding);
+  }
+
   NodeId compute_guard(const BasicBlock* block) {
     if (block->isEntryBlock()) return truth(true);
     if (is_irreducible_) return leaf(Op::opaque, 0, 1);
@@ -151,7 +161,7 @@ class IterationSpace : public ExpressionBuilder {
     if (same_loop(above, block)) {
       const Loop* loop = structure_.loops.getLoopFor(block);
       const bool is_grid_body = loop != nullptr && above == loop->getHeader() && as_grid_loop(*loop) != nullptr;
-      if (is_grid_body || post_dominators_.dominates(block, above)) return guard(above);
+      if (is_grid_body || always_follows(block, above)) return guard(above);
     }
     NodeId any = truth(false);
     for (const BasicBlock* from : predecessors(block)) any = binary(Op::bit_or, any, edge_guard(from, block));
@@ -177,21 +187,38 @@ Updates find_updates(Function& task, const LoopStructure& structure, const Point
   AAResults aliases(analysis.library);
   aliases.addAAResult(by_address);
   aliases.addAAResult(by_type);
-  Updates updates;
+  SmallVector<std::pair<StoreInst*, const Loop*>> stores;
   for (const LoopNest& nest : structure.nests) {
-    const Loop& loop = *nest.back().loop;
-    for (BasicBlock* block : loop.blocks()) {
+    for (BasicBlock* block : nest.back().loop->blocks()) {
       for (Instruction& instruction : *block) {
         auto* store = dyn_cast<StoreInst>(&instruction);
-        if (store == nullptr || origins.buffers(origins.of(store->getPointerOperand())).empty()) continue;
-        if (const auto update = find_update(*store, loop, structure.dominators, aliases)) {
-          updates.try_emplace(update->load, *update);
-          updates.try_emplace(update->store, *update);
-        }
+        if (store != nullptr && !origins.buffers(origins.of(store->getPointerOperand())).empty())
+          stores.emplace_back(store, nest.back().loop);
       }
     }
   }
+  // The first round may replace a load that an earlier update began with; the second finds everything in place.
+  for (const auto& [store, loop] : stores) isolate_update(*store, *loop, structure.dominators, origins, aliases);
+  Updates updates;
+  for (const auto& [store, loop] : stores) {
+    LoadInst* load = isolate_update(*store, *loop, structure.dominators, origins, aliases);
+    if (load == nullptr) continue;
+    const Update update{.load = load, .store = store, .combine = find_combination(*load, *store).combine};
+    updates.try_emplace(load, update);
+    updates.try_emplace(store, update);
+  }
   return updates;
+}
+
+// A pointer that may be to any of several buffers does not write those of const elements.
+std::vector<std::uint32_t> buffers_of(const MemoryUse& use, const TaskSignature& signature,
+                                      const PointerOrigins& origins) {
+  std::vector<std::uint32_t> buffers = origins.buffers(origins.of(use.pointer));
+  const auto is_const = [&](std::uint32_t buffer) {
+    return buffer != signature.scratch() && signature.aliases[buffer].is_const;
+  };
+  if (use.writes && !all_of(buffers, is_const)) std::erase_if(buffers, is_const);
+  return buffers;
 }
 
 Access describe(const Instruction& instruction, const MemoryUse& use, const LoopStructure& structure,
@@ -225,7 +252,7 @@ void describe_accesses(Function& task, const TaskSignature& signature, LoopStruc
     for (const Instruction& instruction : *block) {
       const auto update = updates.find(&instruction);
       for (const MemoryUse& use : memory_uses(instruction)) {
-        std::vector<std::uint32_t> buffers = origins.buffers(origins.of(use.pointer));
+        std::vector<std::uint32_t> buffers = buffers_of(use, signature, origins);
         // An update stands for its load too, unless that also happens without the store.
         const bool is_part =
             update != updates.end() && !use.writes && update->second.store->getParent() == instruction.getParent();

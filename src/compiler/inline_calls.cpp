@@ -47,7 +47,8 @@ SmallVector<CallInst*> inlinable_calls(Function& function) {
 
 void inline_call(CallInst& call) {
   InlineFunctionInfo info;
-  (void)InlineFunction(call, info);
+  // With no lifetime markers but the front end's, which show where each variable was declared.
+  (void)InlineFunction(call, info, false, nullptr, false);
 }
 
 // Works from the leaves up, so that each function is tidied once however often it is called.

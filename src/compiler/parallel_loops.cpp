@@ -4,6 +4,8 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/Local.h>
 
 #include "capture/unit.hpp"
 #include "compiler/pointer_origins.hpp"
@@ -55,17 +57,42 @@ bool is_used_after(const Instruction& instruction, const Loop& loop) {
   return any_of(instruction.users(), [&](const User* user) { return !loop.contains(cast<Instruction>(user)); });
 }
 
-// A variable declared without a value before the loop, and only used inside it, belongs to each iteration.
+// Of one path's value, or of one bit-field or element.
+bool is_partial_assignment(const User* user) {
+  return isa<PHINode, SelectInst, InsertElementInst, InsertValueInst>(user) ||
+         (cast<Instruction>(user)->getOpcode() == Instruction::And && isa<Constant>(user->getOperand(1)));
+}
+
+// Gives back to the body, and to the code after the loop, what LLVM moved above the test because both start with it.
+void empty_header(const ParallelLoop& parallel) {
+  if (parallel.body() == parallel.header()) return;
+  FoldSingleEntryPHINodes(parallel.body());
+  FoldSingleEntryPHINodes(parallel.exit());
+  for (Instruction& shared : make_early_inc_range(reverse(*parallel.header()))) {
+    if (isa<PHINode>(shared) || shared.isTerminator() || &shared == parallel.marker) continue;
+    Instruction* after = shared.clone();
+    after->insertBefore(parallel.exit()->getFirstInsertionPt());
+    shared.replaceUsesWithIf(
+        after, [&](const Use& use) { return !parallel.loop->contains(cast<Instruction>(use.getUser())); });
+    shared.moveBefore(parallel.body()->getFirstInsertionPt());
+    if (isInstructionTriviallyDead(after)) after->eraseFromParent();
+  }
+}
+
+// A variable declared without a value before the loop, and assigned under the condition that it is used under, belongs
+// to each iteration. One whose earlier value is used as it stands does not.
 void localise_variables(const ParallelLoop& parallel) {
   for (PHINode& phi : make_early_inc_range(parallel.header()->phis())) {
     Value* initial = phi.getIncomingValueForBlock(parallel.loop->getLoopPreheader());
-    if (!isa<UndefValue>(initial) || is_used_after(phi, *parallel.loop)) continue;
+    if (!isa<UndefValue>(initial) || !all_of(phi.users(), is_partial_assignment) || is_used_after(phi, *parallel.loop))
+      continue;
     phi.replaceAllUsesWith(UndefValue::get(phi.getType()));
     phi.eraseFromParent();
   }
 }
 
 bool carries_variable(const ParallelLoop& parallel) {
+  empty_header(parallel);
   localise_variables(parallel);
   return any_of(*parallel.header(), [&](const Instruction& instruction) {
     if (is_used_after(instruction, *parallel.loop)) return true;
@@ -92,6 +119,23 @@ bool hoist(Value* value, const Loop& loop) {
         1, builder.CreateSelect(builder.CreateIsNull(divisor), ConstantInt::get(divisor->getType(), 1), divisor));
   }
   return true;
+}
+
+// Gives an inner loop no iterations where a condition that is the same for the whole grid skips it, since its count may
+// then be anything.
+void apply_outer_guards(const ParallelLoop& inner, const Loop& outermost, const DominatorTree& dominators) {
+  for (BasicBlock* block : outermost.blocks()) {
+    auto* branch = dyn_cast<BranchInst>(block->getTerminator());
+    if (branch == nullptr || !branch->isConditional() || is_marker(branch->getCondition())) continue;
+    for (const unsigned side : {0, 1}) {
+      if (!dominators.dominates(BasicBlockEdge(block, branch->getSuccessor(side)), inner.header()) ||
+          !hoist(branch->getCondition(), outermost))
+        continue;
+      IRBuilder<> builder(outermost.getLoopPreheader()->getTerminator());
+      Value* is_reached = builder.CreateICmpEQ(branch->getCondition(), builder.getInt1(side == 0));
+      inner.marker->setArgOperand(1, builder.CreateSelect(is_reached, inner.count(), builder.getInt64(0)));
+    }
+  }
 }
 
 // Every thread of a grid repeats the code between its loops, so that code must not be able to tell.
@@ -168,6 +212,7 @@ void form_grids(Function& task, LoopStructure& structure, const PointerOrigins& 
     std::size_t rank = 1;
     while (rank < std::min(nest.size(), max_grid_rank) && joins(nest[rank])) ++rank;
     nest.truncate(rank);
+    for (const ParallelLoop& inner : drop_begin(nest)) apply_outer_guards(inner, outermost, structure.dominators);
     for (const ParallelLoop& parallel : nest) in_grid.insert(parallel.marker);
   }
   for (CallInst* marker : markers_in(task)) {

@@ -1,5 +1,6 @@
 #include "compiler/place_variables.hpp"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
@@ -10,6 +11,7 @@
 #include "compiler/pointer_origins.hpp"
 #include "support/refusal.hpp"
 #include "support/text.hpp"
+#include "support/worklist.hpp"
 
 namespace gyre {
 namespace {
@@ -81,6 +83,41 @@ void fill_in_each_iteration(const Usage& usage, const LoopStructure& structure) 
   }
 }
 
+// Whether the address moves steadily with the loop's index, as that of `state[i]` does.
+bool follows_index(const AllocaInst& variable, const ParallelLoop& loop) {
+  SetVector<const Value*> moving;
+  moving.insert(loop.counter());
+  for_each_growing(moving, [&](const Value* value) {
+    for (const User* user : value->users()) {
+      const unsigned opcode = cast<Instruction>(user)->getOpcode();
+      const bool is_linear =
+          is_contained({Instruction::Add, Instruction::Sub, Instruction::Mul, Instruction::Shl}, opcode);
+      if (is_linear || isa<CastInst, GetElementPtrInst>(user)) moving.insert(user);
+    }
+  });
+  return any_of(moving, [&](const Value* value) {
+    return value->getType()->isPointerTy() && getUnderlyingObject(value) == &variable;
+  });
+}
+
+// Where it was declared shows only if the file was built with optimisation. One from outside is still taken for each
+// iteration's own, unless it has an element for each, or may keep values from one launch to the next.
+bool belongs_to_iterations(const AllocaInst& variable, const LoopNest& nest) {
+  const Loop& loop = *nest.front().loop;
+  for (const User* user : variable.users()) {
+    const auto* declaration = dyn_cast<LifetimeIntrinsic>(user);
+    if (declaration == nullptr || declaration->getIntrinsicID() != Intrinsic::lifetime_start) continue;
+    if (loop.contains(declaration)) return true;
+    if (loop.getParentLoop() != nullptr && !loop.getParentLoop()->contains(declaration)) return false;
+  }
+  return none_of(nest, [&](const ParallelLoop& parallel) { return follows_index(variable, parallel); });
+}
+
+bool is_per_iteration(const AllocaInst& variable, const Usage& usage, const LoopStructure& structure) {
+  if (usage.needed_by_serial_code || !usage.serial_writes.empty() || usage.nests.size() > 1) return false;
+  return usage.nests.empty() || belongs_to_iterations(variable, structure.nests[*usage.nests.begin()]);
+}
+
 std::uint64_t size_of(const AllocaInst& variable) {
   return variable.getAllocationSize(variable.getDataLayout()).value_or(TypeSize::getZero());
 }
@@ -106,12 +143,11 @@ void place_variables(Function& task, const TaskSignature& signature, const LoopS
   }
   std::uint64_t private_bytes = 0;
   for (const auto& [variable, usage] : variables) {
-    const bool stays_in_nests = !usage.needed_by_serial_code;
-    const bool is_repeated = stays_in_nests && is_table(usage, structure);
+    const bool is_repeated = !usage.needed_by_serial_code && is_table(usage, structure);
+    const bool is_private = structure.nests.empty() || is_repeated || is_per_iteration(*variable, usage, structure);
     if (is_repeated) fill_in_each_iteration(usage, structure);
     erase_lifetime_markers(*variable);
-    if (structure.nests.empty() || is_repeated ||
-        (stays_in_nests && usage.nests.size() <= 1 && usage.serial_writes.empty())) {
+    if (is_private) {
       private_bytes += size_of(*variable);
       continue;
     }

@@ -1,6 +1,6 @@
 // Decides where each local array of a task with parallel loops lives.
 //
-//  - One that a single parallel loop uses, and nothing else, is private to each iteration.
+//  - One that only a single parallel loop uses, as scratch, is private to each iteration.
 //  - A small table that is filled once and then only read is filled again by each iteration that reads it.
 //  - Any other is shared between launches, and moves to the task's scratch on the device.
 #pragma once

@@ -12,6 +12,11 @@ using namespace llvm;
 
 namespace {
 
+bool copies_from_table(const Instruction& instruction) {
+  const auto* copy = dyn_cast<MemTransferInst>(&instruction);
+  return copy != nullptr && isa<GetElementPtrInst>(copy->getRawSource()->stripInBoundsConstantOffsets());
+}
+
 bool merge(PointerOrigins::Objects& into, const PointerOrigins::Objects& more) {
   if (!more.test(into)) return false;
   into |= more;
@@ -54,6 +59,15 @@ PointerOrigins::PointerOrigins(const Function& task, const TaskSignature& signat
   for (const Instruction& instruction : task.getEntryBlock()) {
     if (isa<AllocaInst>(instruction)) origins_[&instruction] = single(next++);
   }
+  settle(task);
+  // A number that did not come from one of the task's pointers can only be an address on the host.
+  for (const Instruction& instruction : instructions(task)) {
+    if (isa<IntToPtrInst>(instruction) && of(&instruction).none()) origins_[&instruction] = single(host());
+  }
+  settle(task);
+}
+
+void PointerOrigins::settle(const Function& task) {
   for (bool changed = true; changed;) {
     changed = false;
     for (const Instruction& instruction : instructions(task)) changed |= propagate(instruction);
@@ -143,6 +157,8 @@ void PointerOrigins::check_addresses(const Function& task) const {
       if (!use.writes || (store != nullptr && !store->getValueOperand()->getType()->isPtrOrPtrVectorTy())) continue;
       Objects stored = stored_by(instruction).reset(host());
       if (store == nullptr) stored.reset(constants());
+      // A table among the arguments lies beside their spans, and the two cannot be told apart here.
+      if (store == nullptr && copies_from_table(instruction)) continue;
       if (stored.any() && std::cmp_less(objects.find_first(), signature_.scratch())) {
         refuse(instruction, "it stores an address in a buffer, which the host could not use", "Store an index.");
       }

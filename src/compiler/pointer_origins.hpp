@@ -46,6 +46,7 @@ class PointerOrigins {
   [[nodiscard]] Objects held_in(const llvm::Value* pointer, bool as_pointer) const;
   [[nodiscard]] Objects computed_by(const llvm::Instruction& instruction) const;
   [[nodiscard]] Objects stored_by(const llvm::Instruction& instruction) const;
+  void settle(const llvm::Function& task);
   bool propagate(const llvm::Instruction& instruction);
 
   const TaskSignature& signature_;

@@ -4,6 +4,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 
+#include "compiler/kernel_abi.hpp"
 #include "compiler/llvm_passes.hpp"
 #include "compiler/split_accesses.hpp"
 
@@ -27,6 +28,18 @@ Function* declare_hidden_store(Module& module, Type* stored) {
   return function;
 }
 
+bool has_local_memory(const Function& task) { return any_of(task.getEntryBlock(), IsaPred<AllocaInst>); }
+
+// Knowing them lets LLVM see that `y[key[i]]` is the same place before and after a write to another buffer.
+SmallVector<Argument*> separate_buffers(Function& task, const TaskSignature& signature) {
+  SmallVector<Argument*> separate;
+  if (any_of(instructions(task), std::mem_fn(&Instruction::isAtomic))) return separate;
+  for (std::uint32_t buffer = 0; buffer < signature.scratch(); ++buffer) {
+    if (!signature.overlaps_another(buffer)) separate.push_back(KernelAbi(signature).buffer(task, buffer));
+  }
+  return separate;
+}
+
 void replace_access(Instruction& old, Instruction* replacement) {
   replacement->setAAMetadata(old.getAAMetadata());
   old.eraseFromParent();
@@ -34,7 +47,14 @@ void replace_access(Instruction& old, Instruction* replacement) {
 
 }  // namespace
 
-void simplify_task(Function& task, Optimiser& optimiser) {
+void simplify_task(Function& task, const TaskSignature& signature, Optimiser& optimiser) {
+  const SmallVector<Argument*> separate = separate_buffers(task, signature);
+  for (Argument* buffer : separate) buffer->addAttr(Attribute::NoAlias);
+
+  // A short loop over a local array keeps it in memory, where the way from a load to a store cannot be followed.
+  if (has_local_memory(task)) {
+    optimiser.run(task, "loop(loop-rotate,loop-unroll-full),instsimplify,simplifycfg,sroa<preserve-cfg>");
+  }
   split_struct_accesses(task);
   DenseMap<Type*, Function*> hidden;
   for (Instruction& instruction : make_early_inc_range(instructions(task))) {
@@ -48,9 +68,10 @@ void simplify_task(Function& task, Optimiser& optimiser) {
                                                        builder.getInt64(store->getAlign().value())}));
   }
 
-  optimiser.run(task, "early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,early-cse<memssa>");
+  optimiser.run(task,
+                "early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg<hoist-common-insts>,early-cse<memssa>");
   // What is still in private memory may hide the address of a buffer.
-  if (any_of(task.getEntryBlock(), IsaPred<AllocaInst>)) {
+  if (has_local_memory(task)) {
     optimiser.run(task,
                   "sroa<preserve-cfg>,gvn<no-pre;no-load-pre>,instcombine<no-verify-fixpoint>,sroa<preserve-cfg>");
   }
@@ -66,6 +87,7 @@ void simplify_task(Function& task, Optimiser& optimiser) {
       value = cast->getOperand(0);
     replace_access(*call, IRBuilder<>(call).CreateAlignedStore(value, call->getArgOperand(0), alignment));
   }
+  for (Argument* buffer : separate) buffer->removeAttr(Attribute::NoAlias);
 }
 
 }  // namespace gyre

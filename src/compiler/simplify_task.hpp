@@ -1,5 +1,6 @@
-// Cleans up a flattened task for analysis, while keeping what the analyses look for: loops are not restructured, and
-// a value stored to a buffer is never forwarded to a later load, so that each `y[k] += v` remains a load and a store.
+// Cleans up a flattened task for analysis, while keeping what the analyses look for: parallel loops keep their shape,
+// and a value stored to a buffer is never forwarded to a later load, so that each `y[k] += v` remains a load and a
+// store.
 #pragma once
 
 namespace llvm {
@@ -9,7 +10,8 @@ class Function;
 namespace gyre {
 
 class Optimiser;
+struct TaskSignature;
 
-void simplify_task(llvm::Function& task, Optimiser& optimiser);
+void simplify_task(llvm::Function& task, const TaskSignature& signature, Optimiser& optimiser);
 
 }  // namespace gyre

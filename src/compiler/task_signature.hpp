@@ -1,6 +1,7 @@
 // All that the analysis of a task depends on: its code, the layout of its arguments and how its buffers overlap.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <gyre/detail/task_record.hpp>
 #include <vector>
@@ -21,9 +22,10 @@ struct FieldLayout {
 struct BufferAlias {
   std::uint32_t same_as = 0;  // The first buffer with this one's address and size.
   std::uint32_t group = 0;    // The first buffer that it overlaps, directly or through others.
+  bool is_const = false;      // It has const elements, under each of its names.
 
   bool operator==(const BufferAlias&) const = default;
-  void serialize(auto& archive) { archive(same_as, group); }
+  void serialize(auto& archive) { archive(same_as, group, is_const); }
 };
 
 struct TaskSignature {
@@ -38,6 +40,12 @@ struct TaskSignature {
   [[nodiscard]] std::uint32_t scratch() const { return aliases.size(); }
   [[nodiscard]] std::uint32_t group_of(std::uint32_t buffer) const {
     return buffer == scratch() ? buffer : aliases[buffer].group;
+  }
+  /// Buffers that are the very same memory count as one.
+  [[nodiscard]] bool overlaps_another(std::uint32_t buffer) const {
+    return std::ranges::any_of(aliases, [&](const BufferAlias& other) {
+      return other.group == group_of(buffer) && other.same_as != other.group;
+    });
   }
   void serialize(auto& archive) { archive(code, pack_size, pack_alignment, fields, aliases); }
 };

@@ -7,15 +7,14 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
-#include <llvm/IR/PatternMatch.h>
 
+#include "compiler/combine.hpp"
 #include "compiler/pointer_origins.hpp"
 
 namespace gyre {
 namespace {
 
 using namespace llvm;
-using namespace llvm::PatternMatch;
 
 constexpr const char* update_label = "gyre.update";
 
@@ -38,121 +37,15 @@ SmallVector<Instruction*> writes_between(LoadInst& load, StoreInst& store) {
   return writes;
 }
 
-bool depends_on(const Value* value, const LoadInst& old) {
-  SmallPtrSet<const Value*, 16> reached{&old};
-  SmallVector<const Value*> pending{&old};
-  while (!pending.empty()) {
-    for (const User* user : pending.pop_back_val()->users()) {
-      if (reached.insert(user).second) pending.push_back(user);
-    }
+void use_instruction(LoadInst& load, StoreInst& store, const Combination& combination) {
+  for (Instruction* step : combination.steps) {
+    step->replaceUsesOfWith(&load, identity_of(*combination.instruction, load.getType()));
+    step->dropPoisonGeneratingFlags();
   }
-  return reached.contains(value);
-}
-
-/// `new = old op operand`, or `old + operand * factor`, where neither depends on `old`.
-struct Operation {
-  AtomicRMWInst::BinOp op;
-  Value* operand;
-  Value* factor = nullptr;
-};
-
-std::optional<Operation> match_operation(Value* stored, const Value* old, const LoadInst& load) {
-  using enum AtomicRMWInst::BinOp;
-  Value* operand = nullptr;
-  Value* factor = nullptr;
-  const auto was = m_Specific(old);
-  const auto other = m_Value(operand);
-  std::optional<AtomicRMWInst::BinOp> op;
-  const auto attempt = [&](AtomicRMWInst::BinOp candidate, const auto& pattern) {
-    if (!op && match(stored, pattern)) op = candidate;
-  };
-  attempt(Add, m_c_Add(was, other));
-  attempt(Sub, m_Sub(was, other));
-  attempt(And, m_c_And(was, other));
-  attempt(Or, m_c_Or(was, other));
-  attempt(Xor, m_c_Xor(was, other));
-  attempt(Min, m_c_SMin(was, other));
-  attempt(Max, m_c_SMax(was, other));
-  attempt(UMin, m_c_UMin(was, other));
-  attempt(UMax, m_c_UMax(was, other));
-  attempt(FAdd, m_c_FAdd(was, other));
-  attempt(FSub, m_FSub(was, other));
-  attempt(FAdd, m_Intrinsic<Intrinsic::fmuladd>(other, m_Value(factor), was));
-  if (!op || depends_on(operand, load) || (factor != nullptr && depends_on(factor, load))) return std::nullopt;
-  return Operation{.op = *op, .operand = operand, .factor = factor};
-}
-
-Combine combine_of(AtomicRMWInst::BinOp op) {
-  switch (op) {
-    case AtomicRMWInst::And: return Combine::bit_and;
-    case AtomicRMWInst::Or: return Combine::bit_or;
-    case AtomicRMWInst::Xor: return Combine::bit_xor;
-    case AtomicRMWInst::Min:
-    case AtomicRMWInst::UMin: return Combine::minimum;
-    case AtomicRMWInst::Max:
-    case AtomicRMWInst::UMax: return Combine::maximum;
-    default: return Combine::add;
-  }
-}
-
-// Operations that commute, but that no atomic instruction does.
-Combine match_commuting(Value* stored, const Value* old, const LoadInst& load) {
-  Value* operand = nullptr;
-  const auto was = m_Specific(old);
-  const auto other = m_Value(operand);
-  const auto is = [&](const auto&... patterns) {
-    return (match(stored, patterns) || ...) && !depends_on(operand, load);
-  };
-  if (is(m_c_Mul(was, other), m_c_FMul(was, other), m_Shl(was, other), m_FDiv(was, other))) return Combine::multiply;
-  if (is(m_OrdOrUnordFMin(was, other), m_OrdOrUnordFMin(other, was), m_c_Intrinsic<Intrinsic::minnum>(was, other))) {
-    return Combine::minimum;
-  }
-  if (is(m_OrdOrUnordFMax(was, other), m_OrdOrUnordFMax(other, was), m_c_Intrinsic<Intrinsic::maxnum>(was, other))) {
-    return Combine::maximum;
-  }
-  return Combine::ordered;
-}
-
-Combine classify(LoadInst& load, StoreInst& store) {
-  Value* stored = store.getValueOperand();
-  Value* old = &load;
-  // `float += double` and its like compute in a wider type.
-  if (isa<FPTruncInst, TruncInst>(stored) && load.hasOneUse() && isa<CastInst>(load.user_back())) {
-    stored = cast<Instruction>(stored)->getOperand(0);
-    old = load.user_back();
-  }
-  const std::optional<Operation> operation = match_operation(stored, old, load);
-  if (!operation) return match_commuting(stored, old, load);
-  if (old->hasOneUse() && stored->hasOneUse()) return combine_of(operation->op);
-  return combine_of(operation->op) == Combine::add ? Combine::counting : Combine::ordered;
-}
-
-// An atomic instruction takes the place of the store, so nothing before that may need the old or the new value.
-std::optional<Operation> single_instruction(LoadInst& load, StoreInst& store) {
-  Value* stored = store.getValueOperand();
-  const auto follows_store = [&](const User* user) {
-    const auto* instruction = cast<Instruction>(user);
-    return user == stored || user == &store ||
-           (instruction->getParent() == store.getParent() && store.comesBefore(instruction));
-  };
-  if (!all_of(load.users(), follows_store) || !isa<Instruction>(stored) || !stored->hasOneUse()) return std::nullopt;
-  return match_operation(stored, &load, load);
-}
-
-void use_instruction(LoadInst& load, StoreInst& store, Operation operation) {
-  IRBuilder<> builder(&store);
-  Value* operand = operation.operand;
-  if (operation.factor != nullptr) operand = builder.CreateFMul(operand, operation.factor);
-  if (operation.op == AtomicRMWInst::FSub) {
-    operation.op = AtomicRMWInst::FAdd;
-    operand = builder.CreateFNeg(operand);
-  }
-  Value* old = builder.CreateAtomicRMW(operation.op, store.getPointerOperand(), operand, store.getAlign(),
-                                       AtomicOrdering::Monotonic);
-  auto* stored = cast<Instruction>(store.getValueOperand());
+  load.replaceAllUsesWith(IRBuilder<>(&store).CreateAtomicRMW(*combination.instruction, store.getPointerOperand(),
+                                                              store.getValueOperand(), store.getAlign(),
+                                                              AtomicOrdering::Monotonic));
   store.eraseFromParent();
-  stored->eraseFromParent();
-  load.replaceAllUsesWith(old);
   load.eraseFromParent();
 }
 
@@ -177,20 +70,71 @@ void use_retry_loop(LoadInst& load, StoreInst& store) {
   store.eraseFromParent();
 }
 
-// Moves the load, and what is computed from it, down to the store, past writes to other places. The members of a
-// struct are all read before the first is written, and each needs a retry loop of its own.
-bool close_up(LoadInst& load, StoreInst& store) {
-  if (load.getParent() != store.getParent()) return false;
-  SmallSetVector<Instruction*, 8> moved;
-  moved.insert(&load);
-  for (Instruction& instruction : make_range(load.getIterator(), store.getIterator())) {
-    if (none_of(instruction.operands(), [&](Value* operand) { return moved.contains(dyn_cast<Instruction>(operand)); }))
-      continue;
-    if (instruction.mayReadOrWriteMemory()) return false;
-    moved.insert(&instruction);
+// Repeats the load right before the store, with the arithmetic between the two, so that no other write lies between
+// them. Null if the stored value does not come from the load, or does so through memory or control flow.
+LoadInst* repeat_at_store(LoadInst& load, StoreInst& store) {
+  const SetVector<Value*> dependents = dependents_of(load);
+  SmallVector<Instruction*> steps;  // Operands first.
+  const auto collect = [&](const auto& self, Value* value) -> bool {
+    auto* step = dyn_cast<Instruction>(value);
+    if (!dependents.contains(step) || is_contained(steps, step)) return true;
+    if (step != &load && (isa<PHINode>(step) || step->mayReadOrWriteMemory())) return false;
+    if (step != &load && !all_of(step->operands(), [&](Value* operand) { return self(self, operand); })) return false;
+    steps.push_back(step);
+    return true;
+  };
+  if (!collect(collect, store.getValueOperand()) || steps.empty()) return nullptr;
+  SmallDenseMap<Value*, Instruction*> copies;
+  const auto use_copies = [&](Instruction& user) {
+    for (Use& operand : user.operands()) {
+      if (Instruction* copy = copies.lookup(operand)) operand = copy;
+    }
+  };
+  for (Instruction* step : steps) {
+    Instruction* copy = step->clone();
+    copy->insertBefore(store.getIterator());
+    use_copies(*copy);
+    copies[step] = copy;
   }
-  for (Instruction* instruction : moved) instruction->moveBefore(store.getIterator());
-  return true;
+  for_each(make_range(store.getIterator(), store.getParent()->end()), use_copies);
+  auto* fresh = cast<LoadInst>(copies[&load]);
+  for (Instruction* step : reverse(steps)) {
+    if (step->use_empty()) step->eraseFromParent();
+  }
+  return fresh;
+}
+
+// The load that the update can start from, given the writes that come between the two.
+LoadInst* start_of_update(LoadInst& load, StoreInst& store, const PointerOrigins& origins, AAResults& aliases) {
+  const SmallVector<Instruction*> writes = writes_between(load, store);
+  if (writes.empty()) return &load;
+  const PointerOrigins::Objects updated = origins.with_overlapping(origins.of(load.getPointerOperand()));
+  const auto is_to_other_memory = [&](const Instruction* write) {
+    return !origins.of(memory_uses(*write).back().pointer).anyCommon(updated);
+  };
+  const auto is_elsewhere = [&](const Instruction* write) {
+    return is_to_other_memory(write) || !isModSet(aliases.getModRefInfo(write, MemoryLocation::get(&load)));
+  };
+  if (!all_of(writes, is_elsewhere)) return nullptr;
+  if (LoadInst* fresh = repeat_at_store(load, store)) return fresh;
+  // A retry would repeat those writes, which is harmless for `changed[0] = 1`.
+  const auto is_repeatable = [&](const Instruction* write) {
+    return isa<StoreInst>(write) && !write->isAtomic() &&
+           (isa<Constant>(write->getOperand(0)) || origins.buffers(origins.of(write->getOperand(1))).empty());
+  };
+  return all_of(writes, is_repeatable) ? &load : nullptr;
+}
+
+// A swap or a butterfly moves the old value to another element. No atomic could make that safe, so the iterations must
+// be independent, and one would only slow them.
+bool moves_within_buffer(LoadInst& load, const PointerOrigins& origins) {
+  const SetVector<Value*> dependents = dependents_of(load);
+  const PointerOrigins::Objects buffers = origins.of(load.getPointerOperand());
+  return any_of(dependents, [&](Value* value) {
+    auto* store = dyn_cast<StoreInst>(value);
+    return store != nullptr && store->getPointerOperand() != load.getPointerOperand() &&
+           dependents.contains(store->getValueOperand()) && origins.of(store->getPointerOperand()) == buffers;
+  });
 }
 
 bool fits_an_atomic(const StoreInst& store) {
@@ -202,25 +146,20 @@ bool fits_an_atomic(const StoreInst& store) {
 
 }  // namespace
 
-std::optional<Update> find_update(StoreInst& store, const Loop& loop, const DominatorTree& dominators,
-                                  AAResults& aliases) {
-  if (!fits_an_atomic(store)) return std::nullopt;
+LoadInst* isolate_update(StoreInst& store, const Loop& loop, const DominatorTree& dominators,
+                         const PointerOrigins& origins, AAResults& aliases) {
+  if (!fits_an_atomic(store)) return nullptr;
+  LoadInst* latest = nullptr;
   for (User* user : store.getPointerOperand()->users()) {
     auto* load = dyn_cast<LoadInst>(user);
-    if (load == nullptr || !load->isSimple() ||
-        load->getType()->getScalarSizeInBits() != store.getAccessType()->getPrimitiveSizeInBits() ||
-        load->getType()->isVectorTy() || !loop.contains(load) || !dominators.dominates(load, &store)) {
+    if (load == nullptr || !load->isSimple() || load->getType()->isVectorTy() || !loop.contains(load) ||
+        load->getType()->getPrimitiveSizeInBits() != store.getAccessType()->getPrimitiveSizeInBits()) {
       continue;
     }
-    const SmallVector<Instruction*> writes = writes_between(*load, store);
-    const auto is_elsewhere = [&](const Instruction* write) {
-      return !isModSet(aliases.getModRefInfo(write, MemoryLocation::get(load)));
-    };
-    if (writes.empty() || (all_of(writes, is_elsewhere) && close_up(*load, store))) {
-      return Update{.load = load, .store = &store, .combine = classify(*load, store)};
-    }
+    if (dominators.dominates(load, &store) && (latest == nullptr || dominators.dominates(latest, load))) latest = load;
   }
-  return std::nullopt;
+  if (latest == nullptr || moves_within_buffer(*latest, origins)) return nullptr;
+  return start_of_update(*latest, store, origins, aliases);
 }
 
 void mark_update(const Update& update, std::uint32_t access) {
@@ -245,8 +184,8 @@ void make_updates_atomic(Function& body, ArrayRef<std::uint32_t> accesses) {
   }
   for (const auto& [load, store] : make_second_range(updates)) {
     const bool shares_load = load->getMetadata(update_label)->getNumOperands() > 1;
-    if (const auto operation = single_instruction(*load, *store); operation && !shares_load) {
-      use_instruction(*load, *store, *operation);
+    if (const Combination combination = find_combination(*load, *store); combination.instruction && !shares_load) {
+      use_instruction(*load, *store, combination);
     } else {
       use_retry_loop(*load, *store);
     }

@@ -5,7 +5,6 @@
 #include <llvm/ADT/ArrayRef.h>
 
 #include <cstdint>
-#include <optional>
 
 #include "compiler/summary.hpp"
 
@@ -20,16 +19,18 @@ class StoreInst;
 
 namespace gyre {
 
+class PointerOrigins;
+
 struct Update {
   llvm::LoadInst* load;
   llvm::StoreInst* store;
   Combine combine;
 };
 
-/// The update that ends in `store` and lies within one iteration of `loop`, if there is one that can be made atomic
-/// without changing what an iteration does on its own.
-std::optional<Update> find_update(llvm::StoreInst& store, const llvm::Loop& loop, const llvm::DominatorTree& dominators,
-                                  llvm::AAResults& aliases);
+/// The load of the update that ends in `store` and lies within one iteration of `loop`, if there is one that can be
+/// made atomic without changing what an iteration does on its own. It may replace other loads to that end.
+llvm::LoadInst* isolate_update(llvm::StoreInst& store, const llvm::Loop& loop, const llvm::DominatorTree& dominators,
+                               const PointerOrigins& origins, llvm::AAResults& aliases);
 
 /// Labels the update with the number of its access.
 void mark_update(const Update& update, std::uint32_t access);

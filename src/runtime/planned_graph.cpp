@@ -27,6 +27,10 @@ TaskSignature signature_of(const TaskRecord& task, std::span<const Place> buffer
                           .pack_size = task.pack_size,
                           .pack_alignment = task.pack_alignment,
                           .aliases = find_aliases(buffers)};
+  for (const auto [buffer, alias] : llvm::zip(task.buffers, signature.aliases)) {
+    alias.is_const = buffer.is_const;
+    signature.aliases[alias.same_as].is_const &= buffer.is_const;
+  }
   for (const detail::Field& field : task.fields) {
     signature.fields.push_back({.kind = field.kind, .offset = field.offset, .size = field.size});
     if (field.kind != FieldKind::function) continue;

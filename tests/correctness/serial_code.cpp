@@ -292,6 +292,31 @@ TEST_P(SerialCode, LocalArrayIsSharedBetweenLoops) {
       random<int>(2000));
 }
 
+TEST_P(SerialCode, UninitialisedLocalArrayKeepsItsValuesBetweenLaunches) {
+  expect_as_direct(
+      [](In<int> x, Out<int> y) {
+        std::array<int, 64> state;
+        for (int pass = 0; pass < 2; ++pass) {
+          for (auto i : parallel(64)) {
+            if (pass == 0) state[i] = x[i];
+            if (pass == 1) y[i] = state[63 - i];
+          }
+        }
+      },
+      random<int>(64), zeros<int>(64));
+}
+
+TEST_P(SerialCode, InnerCountIsNotUsedWhereItsGuardFails) {
+  const auto kernel = [](Out<int> y, unsigned width) {
+    for (auto row : parallel(y.size()))
+      if (width > 0)
+        for (auto col : parallel(width - 1)) y[row] += static_cast<int>(col);
+  };
+  auto y = zeros<int>(64);
+  EXPECT_EQ(plan(TaskGraph("test").task("kernel", kernel, y, 0U)).stats().kernels, 0);
+  expect_as_direct(kernel, y, 9U);
+}
+
 TEST_P(SerialCode, LocalTableIsFilledOnceAndRead) {
   expect_as_direct(
       [](Out<int> y, int base) {

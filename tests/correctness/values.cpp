@@ -198,6 +198,43 @@ TEST_P(Values, SpansInsideAStructAreBuffers) {
   EXPECT_EQ(moves, (std::vector{2, 2, 2}));
 }
 
+TEST_P(Values, OptionalSpanIsABuffer) {
+  const auto kernel = [](In<int> x, Out<int> y, std::optional<In<int>> other) {
+    const In<int> chosen = other.value_or(x);
+    for (auto i : parallel(y.size())) y[i] = chosen[i];
+  };
+  const std::vector<int> other = random<int>(64);
+  expect_as_direct(kernel, random<int>(64), zeros<int>(64), std::optional<In<int>>(other));
+  expect_as_direct(kernel, random<int>(64), zeros<int>(64), std::optional<In<int>>());
+}
+
+TEST_P(Values, CapturedTableOfStructsAndAPair) {
+  using Colour = std::array<int, 3>;
+  const std::array<Colour, 4> palette{{{1, 2, 3}, {4, 5, 6}, {7, 8, 9}, {0, 1, 0}}};
+  expect_as_direct(
+      [palette](In<int> x, Out<Colour> y, std::pair<int, int> shift) {
+        for (auto i : parallel(y.size())) y[i] = palette[(x[i] + shift.second) % 4];
+      },
+      random<int>(64), zeros<Colour>(64), std::pair(1, 2));
+}
+
+TEST_P(Values, ConstInputBesideChosenOutputsIsNotWrittenBack) {
+  struct Routes {
+    In<int> in;
+    std::array<Out<int>, 2> out;
+  };
+  static constexpr std::array<int, 4> read_only{1, 2, 3, 4};
+  auto even = zeros<int>(4);
+  auto odd = zeros<int>(4);
+  run_task(
+      [](Routes routes) {
+        for (auto i : parallel(4)) routes.out[i % 2][i] = routes.in[i];
+      },
+      Routes{read_only, {even, odd}});
+  EXPECT_EQ(even, (std::vector{1, 0, 3, 0}));
+  EXPECT_EQ(odd, (std::vector{0, 2, 0, 4}));
+}
+
 TEST_P(Values, ElementsThatAreArrays) {
   using Point = std::array<float, 3>;
   expect_as_direct(

@@ -136,6 +136,43 @@ TEST_P(Dependences, ThroughOverlappingArguments) {
   EXPECT_EQ(y, counting<int>(100));
 }
 
+TEST_P(Dependences, ThroughVariablesWithNoInitialiser) {
+  expect_refused(
+      {"carries a variable"},
+      [](In<int> x, Out<int> y) {
+        int previous;
+        for (auto i : parallel(y.size())) {
+          if (i > 0) y[i] = x[i] - previous;
+          previous = x[i];
+        }
+      },
+      random<int>(64), zeros<int>(64));
+  expect_refused(
+      {"depend on each other", "a local array"},
+      [](In<int> x, Out<int> y) {
+        std::array<int, 64> seen;
+        for (auto i : parallel(64)) {
+          seen[i] = x[i];
+          y[i] = i > 0 ? seen[i - 1] : 0;
+        }
+      },
+      random<int>(64), zeros<int>(64));
+}
+
+TEST_P(Dependences, AccessThatAContinueSkipsIsNotAnOverrun) {
+  expect_as_direct(
+      [](In<int> x, Out<int> y) {
+        for (auto i : parallel(y.size())) {
+          for (Index j = i - 2;; ++j) {
+            if (j < 0) continue;
+            y[i] += x[j];
+            if (j >= i) break;
+          }
+        }
+      },
+      random<int>(64), zeros<int>(64));
+}
+
 TEST_P(Dependences, LeavingTheLoopEarly) {
   expect_refused(
       {"break", "leaves its parallel loop"},

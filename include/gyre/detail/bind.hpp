@@ -148,9 +148,9 @@ TaskRecord record_call(const Kernel& kernel, TypeList<Parameter...> /*parameters
   TaskRecord record;
   if constexpr ((is_output_reference<Parameter> || ...)) {
     record.refusal = "its kernel has a non-const reference parameter\n  Take a std::span, of one element for a number.";
-  } else if constexpr (!(std::is_trivially_copyable_v<std::remove_cvref_t<Parameter>> && ...)) {
+  } else if constexpr (!(Copyable<std::remove_cvref_t<Parameter>> && ...)) {
     record.refusal = "its kernel has a parameter that is not trivially copyable\n  Take a container as a std::span.";
-  } else if constexpr (!std::is_trivially_copyable_v<Kernel>) {
+  } else if constexpr (!Copyable<Kernel>) {
     record.refusal =
         "its callable holds something that is not trivially copyable\n  Pass containers, arrays and Params as "
         "arguments, and a function or lambda in place of a std::function.";

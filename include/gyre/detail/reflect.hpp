@@ -4,6 +4,7 @@
 #include <gyre/detail/task_record.hpp>
 #include <gyre/view.hpp>
 #include <memory>
+#include <optional>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -25,7 +26,10 @@ template <class Window>
 void record_buffer(TaskRecorder& recorder, const Window& part, Storage storage) {
   using T = std::remove_pointer_t<decltype(part.data())>;
   static_assert(Element<T>, "gyre: a buffer's elements must be trivially copyable");
-  BufferArgument buffer{.storage = std::move(storage), .element_size = sizeof(T), .element_alignment = alignof(T)};
+  BufferArgument buffer{.storage = std::move(storage),
+                        .element_size = sizeof(T),
+                        .element_alignment = alignof(T),
+                        .is_const = std::is_const_v<T>};
   if constexpr (is_span<Window>) {
     constexpr bool has_length = Window::extent == std::dynamic_extent;
     static_assert(sizeof(Window) == sizeof(T*) + (has_length ? sizeof(std::size_t) : 0));
@@ -37,6 +41,11 @@ void record_buffer(TaskRecorder& recorder, const Window& part, Storage storage) 
     for (const std::int64_t& extent : part.extents()) recorder.add_bytes(&extent, sizeof extent);
   }
 }
+
+template <class T>
+inline constexpr bool is_optional = false;
+template <class T>
+inline constexpr bool is_optional<std::optional<T>> = true;
 
 template <class T>
 void record_value(TaskRecorder& recorder, const T& value);
@@ -70,7 +79,7 @@ struct MemberVisitor {
   void visit(T* member) {
     if constexpr (std::is_object_v<T> && !std::is_volatile_v<T>) {
       if constexpr (requires { sizeof(T); }) {
-        if constexpr (std::is_trivially_copyable_v<T>) {
+        if constexpr (Copyable<T>) {
           if (recorder.is_part(member)) return record_value(recorder, *member);
         }
       }
@@ -85,6 +94,10 @@ void record_value(TaskRecorder& recorder, const T& value) {
   if constexpr (is_span<T> || is_view<T>) {
     using Mutable = std::remove_const_t<std::remove_pointer_t<decltype(value.data())>>;
     record_buffer(recorder, value, {.elements = {const_cast<Mutable*>(value.data()), value.size()}});
+  } else if constexpr (is_optional<T>) {
+    // Its value is in a union, and the flag follows that.
+    if (value) record_value(recorder, *value);
+    recorder.add_bytes(reinterpret_cast<const std::byte*>(std::addressof(value)) + sizeof(typename T::value_type), 1);
   } else if constexpr (std::is_array_v<T>) {
     for (const auto& element : value) record_value(recorder, element);
   } else if constexpr (std::is_pointer_v<T>) {

@@ -36,7 +36,12 @@ GYRE_API void copy_to_host(Device device, Elements to, Elements from, std::size_
 
 inline constexpr std::size_t allocation_alignment = 256;
 
+/// Copying its bytes copies it. Unlike `std::is_trivially_copyable`, this admits `std::pair`.
 template <class T>
-concept Element = std::is_trivially_copyable_v<T> && alignof(T) <= allocation_alignment;
+concept Copyable = std::is_trivially_copyable_v<T> ||
+                   (std::is_trivially_copy_constructible_v<T> && std::is_trivially_destructible_v<T>);
+
+template <class T>
+concept Element = Copyable<T> && alignof(T) <= allocation_alignment;
 
 }  // namespace gyre::detail

@@ -33,6 +33,7 @@ struct BufferArgument {
   Storage storage{};
   std::size_t element_size = 0;
   std::size_t element_alignment = 0;
+  bool is_const = false;
   std::size_t required_count = any_count;  // What a shape or a static extent calls for.
   int position = 0;                        // Among the task's arguments, from 1; 0 is the callable.
 };
