@@ -23,6 +23,13 @@ add_executable(gyre-tests support/compare.cpp support/fixture.cpp support/main.c
 target_link_libraries(gyre-tests PRIVATE gyre-test-static gyre-test-uncaptured gyre-test-support GTest::gtest)
 target_precompile_headers(gyre-tests PRIVATE support/fixture.hpp)
 
+foreach(added 1 2)
+  add_library(gyre-test-module-${added} MODULE support/linked/module.cpp)
+  target_compile_definitions(gyre-test-module-${added} PRIVATE ADDED=${added})
+  target_link_libraries(gyre-test-module-${added} PRIVATE gyre::gyre)
+  add_dependencies(gyre-tests gyre-test-module-${added})
+endforeach()
+
 add_executable(gyre-test-probe support/programs/probe.cpp)
 target_link_libraries(gyre-test-probe PRIVATE gyre::gyre)
 add_dependencies(gyre-tests gyre-test-probe)

@@ -1,6 +1,5 @@
 #include "compiler/inline_calls.hpp"
 
-#include <llvm/IR/Constants.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
@@ -9,6 +8,7 @@
 #include "capture/unit.hpp"
 #include "compiler/devirtualise.hpp"
 #include "compiler/llvm_passes.hpp"
+#include "compiler/sort_recursion.hpp"
 #include "support/text.hpp"
 
 namespace gyre {
@@ -86,19 +86,6 @@ class Flattener {
   DenseMap<Function*, unsigned> sizes_;
 };
 
-// std::sort and std::nth_element turn to a heap when their depth limit reaches 0. Starting there avoids recursion.
-void sort_without_recursion(Module& module, Optimiser& optimiser) {
-  for (Function& function : module) {
-    if (!function.getName().starts_with("_ZSt16__introsort_loop") || function.isDeclaration()) continue;
-    const auto parameters = reverse(function.args());
-    const auto limit = find_if(parameters, [](const Argument& parameter) {
-      return parameter.getType()->isIntegerTy(64) && parameter.hasAttribute(Attribute::NoUndef);
-    });
-    if (limit != parameters.end()) limit->replaceAllUsesWith(ConstantInt::get(limit->getType(), 0));
-    optimiser.run(function, "sroa<preserve-cfg>,sccp,simplifycfg");
-  }
-}
-
 // The marker must stay where it is, once: it may be neither copied, nor merged, nor taken for dead.
 void protect_parallel_marker(Module& module) {
   Function* marker = module.getFunction(parallel_marker_name);
@@ -113,7 +100,7 @@ void protect_parallel_marker(Module& module) {
 
 bool inline_calls(Function& task, Optimiser& optimiser) {
   protect_parallel_marker(*task.getParent());
-  sort_without_recursion(*task.getParent(), optimiser);
+  remove_sort_recursion(*task.getParent(), optimiser);
   Flattener flattener(optimiser);
   for (int round = 0; round < max_rounds && has_inlinable_calls(task); ++round) {
     if (flattener.met_recursion() && task.getInstructionCount() > max_recursive_instructions) break;

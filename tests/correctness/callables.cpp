@@ -1,4 +1,5 @@
 // What can be a task, and what a task can call.
+#include <dlfcn.h>
 #include <array>
 #include <functional>
 
@@ -133,6 +134,21 @@ TEST_P(Callables, HelpersInOtherFilesAndLibraries) {
 TEST_P(Callables, KernelsInLibraries) {
   expect_as_direct(static_library_kernel, random<int>(50));
   expect_as_direct(shared_library_kernel, random<int>(50));
+}
+
+TEST_P(Callables, KernelsInModulesThatAreLoadedAndUnloaded) {
+  auto y = zeros<int>(3);
+  std::vector<Plan> plans;
+  for (const char* added : {"1", "2"}) {
+    void* module =
+        dlopen(sibling_program(std::string("../lib/libgyre-test-module-") + added + ".so").c_str(), RTLD_NOW);
+    ASSERT_NE(module, nullptr);
+    auto* kernel = reinterpret_cast<void (*)(Out<int>)>(dlsym(module, "module_kernel"));
+    plans.push_back(plan(TaskGraph("test").task("kernel", kernel, y)));
+    dlclose(module);
+  }
+  for (Plan& one : plans) one.execute();
+  EXPECT_EQ(y, std::vector(3, 3));
 }
 
 class Shape {

@@ -70,6 +70,18 @@ TEST_P(StandardLibrary, SortARow) {
   });
 }
 
+TEST_P(StandardLibrary, SortLeavesEquivalentElementsAsTheHostDoes) {
+  expect_on_rows([](Out<int> row, In<int> /*other*/) {
+    std::ranges::sort(row, {}, [](int value) { return value / 8; });
+    return row[0];
+  });
+  expect_on_rows([](Out<int> row, In<int> other) {
+    const std::array<int, 6> keys{other[0], other[1], other[2], other[3], other[4], other[5]};
+    std::sort(row.rbegin(), row.rend(), [keys](int a, int b) { return keys[a % 6] < keys[b % 6]; });
+    return row[0];
+  });
+}
+
 TEST_P(StandardLibrary, SortAPrivateArray) {
   expect_on_rows([](Out<int> row, In<int> other) {
     std::array<int, 9> window{};

@@ -87,9 +87,18 @@ TEST_P(UpdateForms, MemberWasTestedBeforeAnotherChanged) {
 TEST_P(UpdateForms, RearrangedUpdatesOfOneElementStillCommute) {
   expect_atomic([](Out<int> y, int k, int /*i*/) { y[0] += 255 - k; });
   expect_atomic([](Out<int> y, int k, int i) { y[0] ^= ~(k * i); });
+  // NOLINTNEXTLINE(modernize-min-max-use-initializer-list): the nesting is what is tested.
   expect_atomic([](Out<int> y, int k, int /*i*/) { y[0] = std::max(y[0], std::max(k, 10)); });
   expect_atomic([](Out<int> y, int k, int /*i*/) { y[0] += k > 5 ? 2 : 0; });
   expect_atomic<float>([](Out<float> y, int k, int /*i*/) { y[0] = y[0] + static_cast<float>(k) + 1; });
+}
+
+TEST_P(UpdateForms, LargestOfMillionsInOneElement) {
+  expect_as_direct(
+      [](In<float> x, Out<float> largest) {
+        for (auto i : parallel(x.size())) largest[0] = std::max(largest[0], x[i]);
+      },
+      random<float>(4'000'037), zeros<float>(1));
 }
 
 TEST_P(UpdateForms, ButterflyNeedsNoAtomic) {

@@ -53,6 +53,11 @@ TEST_P(Resources, ArrayOnAnotherDevice) {
   expect_refused({"argument 1 is a DeviceArray on " + other.id()}, increment, DeviceArray<int>(other, 4));
 }
 
+TEST_P(Resources, InvalidAddressLosesTheDevice) {
+  if (!device().is_gpu()) GTEST_SKIP() << "on the CPU it ends the process, as a direct call would";
+  EXPECT_TRUE(probe_fails_with({"device is lost", "outside a buffer"}, "stray", {{"GYRE_DEVICE", device().id()}}));
+}
+
 TEST(MissingDevice, UnknownNames) {
   for (const std::string name : {"tpu", "", "cuda:", "cuda:-1", "cpu:0"})
     EXPECT_TRUE(fails_with({"no device \"" + name + "\"", "cpu, cuda and cuda:N"}, [&] { device(name); }));

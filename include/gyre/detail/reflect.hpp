@@ -23,13 +23,11 @@ inline constexpr bool is_view<View<T, Rank>> = true;
 
 /// Records the span or view `part` as a window on `storage`.
 template <class Window>
-void record_buffer(TaskRecorder& recorder, const Window& part, Storage storage) {
+void record_buffer(TaskRecorder& recorder, const Window& part, const Storage& storage) {
   using T = std::remove_pointer_t<decltype(part.data())>;
   static_assert(Element<T>, "gyre: a buffer's elements must be trivially copyable");
-  BufferArgument buffer{.storage = std::move(storage),
-                        .element_size = sizeof(T),
-                        .element_alignment = alignof(T),
-                        .is_const = std::is_const_v<T>};
+  BufferArgument buffer{
+      .storage = storage, .element_size = sizeof(T), .element_alignment = alignof(T), .is_const = std::is_const_v<T>};
   if constexpr (is_span<Window>) {
     constexpr bool has_length = Window::extent == std::dynamic_extent;
     static_assert(sizeof(Window) == sizeof(T*) + (has_length ? sizeof(std::size_t) : 0));

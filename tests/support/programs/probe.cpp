@@ -1,4 +1,4 @@
-// A small user of Gyre, for tests of what differs between processes: `gyre-test-probe saxpy|ptx FACTOR`.
+// A small user of Gyre, for tests of what differs between processes: `gyre-test-probe saxpy|ptx|stray FACTOR`.
 #include <cmath>
 #include <gyre/inspect.hpp>
 #include <iostream>
@@ -14,7 +14,16 @@ void sine(Out<float> y) {
   for (auto i : parallel(y.size())) y[i] = std::sin(y[i]);
 }
 
+// No analysis can know an index that is data.
+void go_astray() {
+  const Array<std::int64_t> index(1);
+  index[0] = std::int64_t{1} << 40;
+  const auto scatter = [](In<std::int64_t> where, Out<float> y) { y[where[0]] = 1; };
+  Plan(TaskGraph("probe").task("scatter", scatter, index, Array<float>(1))).execute();
+}
+
 void probe(const std::string& action, float factor) {
+  if (action == "stray") go_astray();
   const std::vector<float> x(100, 1);
   std::vector<float> y(100, 10);
   TaskGraph graph("probe");
