@@ -27,8 +27,12 @@ constexpr std::int64_t branch_size = 16;
 constexpr std::int64_t warp_size = 32;
 constexpr std::int64_t woven_lanes = 4;
 
+// Taking a loop of unknown length for long only costs a small kernel some threads that it did not need.
+constexpr double assumed_trips = 4096;
+
 struct Traits {
   std::int64_t size = 0;
+  double work = 0;
   std::int64_t vector_lanes = 1;  // Along x, for every contiguous access to fill whole vectors.
   std::int64_t widest_stride = 1;
   bool can_form_vectors = true;  // Those accesses always happen, and each row of them starts aligned.
@@ -52,6 +56,7 @@ class Surveyor {
   Traits survey() {
     for (BasicBlock& block : body_) {
       traits_.size += estimated_size(block) + (variation_.diverges(block) ? branch_size : 0);
+      traits_.work += static_cast<double>(estimated_size(block)) * executions(block);
       for (Instruction& instruction : block) {
         traits_.stays_scalar |= isa<AllocaInst, AtomicCmpXchgInst, FenceInst>(instruction);
         if (Value* pointer = getLoadStorePointerOperand(&instruction)) survey_access(instruction, pointer);
@@ -71,6 +76,15 @@ class Surveyor {
   }
 
  private:
+  double executions(const BasicBlock& block) {
+    double count = 1;
+    for (const Loop* loop = loops_.getLoopFor(&block); loop != nullptr; loop = loop->getParentLoop()) {
+      const double most = analysis_.evolution.getSmallConstantMaxTripCount(loop);
+      count *= most > 0 ? std::min(most, assumed_trips) : assumed_trips;
+    }
+    return count;
+  }
+
   const SCEV* address_at(Value* pointer, std::uint64_t x) {
     ScalarEvolution& evolution = analysis_.evolution;
     Argument* index = KernelAbi::index(body_, 0);
@@ -146,9 +160,8 @@ std::int64_t fit(const ConstantInt* extent, std::int64_t wanted) {
 Tiling choose_tile(Function& body, ArrayRef<ConstantInt*> extents, std::int64_t lane_budget, const TileLimits& limits) {
   Surveyor surveyor(body, extents.size(), limits);
   const Traits traits = surveyor.survey();
-  Tiling tiling{.instructions = traits.size,
-                .has_loops = surveyor.has_loops(),
-                .has_divergent_loops = surveyor.has_divergent_loops()};
+  Tiling tiling{
+      .work = traits.work, .has_loops = surveyor.has_loops(), .has_divergent_loops = surveyor.has_divergent_loops()};
   if (tiling.has_divergent_loops || traits.stays_scalar || (!tiling.has_loops && limits.is_cpu)) return tiling;
 
   const std::int64_t lanes = std::min(lane_budget, limits.max_instructions / traits.size);

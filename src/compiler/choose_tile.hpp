@@ -26,7 +26,7 @@ struct Tiling {
   Extents size{1, 1, 1};
   /// How far apart its iterations are along x. Above 1, that many tiles are woven together.
   std::int64_t spacing = 1;
-  std::int64_t instructions = 1;  // Roughly, in one iteration, with each loop counted once.
+  double work = 1;  // Roughly how many instructions one iteration executes.
   bool has_loops = false;
   bool has_divergent_loops = false;
 

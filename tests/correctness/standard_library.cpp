@@ -77,6 +77,7 @@ TEST_P(StandardLibrary, SortLeavesEquivalentElementsAsTheHostDoes) {
   });
   expect_on_rows([](Out<int> row, In<int> other) {
     const std::array<int, 6> keys{other[0], other[1], other[2], other[3], other[4], other[5]};
+    // NOLINTNEXTLINE(modernize-use-ranges): this form passes its iterators and comparator through memory.
     std::sort(row.rbegin(), row.rend(), [keys](int a, int b) { return keys[a % 6] < keys[b % 6]; });
     return row[0];
   });

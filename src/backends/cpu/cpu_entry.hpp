@@ -21,9 +21,9 @@ inline constexpr const char* run_symbol = "gyre_run";
 struct CpuCode {
   std::string object{};
   Extents tile{1, 1, 1};
-  std::uint64_t iteration_cost = 1;  // Roughly, in instructions.
+  double iteration_work = 1;
 
-  void serialize(auto& archive) { archive(object, tile, iteration_cost); }
+  void serialize(auto& archive) { archive(object, tile, iteration_work); }
 };
 
 void add_cpu_entries(const Kernel& kernel);

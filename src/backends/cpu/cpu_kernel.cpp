@@ -16,7 +16,7 @@ namespace {
 using namespace llvm;
 
 // A few microseconds of work, which is what handing a piece to another thread takes.
-constexpr std::int64_t instructions_per_piece = 100'000;
+constexpr double instructions_per_piece = 100'000;
 constexpr std::int64_t whole_vectors = 64;
 
 orc::LLJIT& linker() {
@@ -38,7 +38,7 @@ Extents count_pieces(const Extents& extents, const Extents& piece) {
 }  // namespace
 
 CpuKernel::CpuKernel(const CpuCode& code)
-    : tile_(code.tile), iteration_cost_(static_cast<std::int64_t>(code.iteration_cost)) {
+    : tile_(code.tile), piece_iterations_(1 + static_cast<std::int64_t>(instructions_per_piece / code.iteration_work)) {
   static std::atomic<std::uint64_t> loaded;
   orc::JITDylib& library = expect(linker().createJITDylib(text("kernel {0}", loaded++)));
   expect(linker().addObjectFile(library, MemoryBuffer::getMemBufferCopy(code.object)));
@@ -47,7 +47,7 @@ CpuKernel::CpuKernel(const CpuCode& code)
 }
 
 Extents CpuKernel::piece_of(const Extents& extents) const {
-  std::int64_t wanted = divideCeilSigned(instructions_per_piece, iteration_cost_);
+  std::int64_t wanted = piece_iterations_;
   Extents piece{};
   for (std::size_t dimension = 0; dimension < max_grid_rank; ++dimension) {
     const bool is_vectorised = dimension == 0 && wanted >= whole_vectors;

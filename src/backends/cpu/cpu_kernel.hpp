@@ -21,7 +21,7 @@ class CpuKernel final : public LoadedKernel {
   MeasureFunction* measure_;
   RunFunction* run_;
   Extents tile_;
-  std::int64_t iteration_cost_;
+  std::int64_t piece_iterations_;
 };
 
 }  // namespace gyre

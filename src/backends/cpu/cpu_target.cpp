@@ -20,8 +20,6 @@ using namespace llvm;
 
 constexpr std::int64_t max_tile_instructions = 4096;
 constexpr std::int64_t max_lanes = 64;
-// A loop's length is rarely known here. Taking it for long only costs a small kernel some threads that it did not need.
-constexpr std::uint64_t cost_of_a_loop = 4096;
 
 }  // namespace
 
@@ -69,7 +67,7 @@ std::string CpuTarget::compile(const KernelRequest& request) const {
 
   const CpuCode code{.object = generate_code(module, *machine, CodeGenFileType::ObjectFile),
                      .tile = kernel.tiling().size,
-                     .iteration_cost = kernel.tiling().instructions * (kernel.tiling().has_loops ? cost_of_a_loop : 1)};
+                     .iteration_work = kernel.tiling().work};
   context.throw_if_failed();
   return to_bytes(code);
 }
