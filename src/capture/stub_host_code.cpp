@@ -8,6 +8,7 @@
 #include "capture/names.hpp"
 #include "capture/rewrite_failures.hpp"
 #include "capture/unit.hpp"
+#include "support/worklist.hpp"
 
 namespace gyre {
 namespace {
@@ -77,15 +78,15 @@ void stub_host_code(Module& module) {
     if (catches_exceptions(function)) causes[&function] = {.obstacle = &catching};
     rewrite_failures(function);
   }
-  for (std::size_t next = 0; next < causes.size(); ++next) {
-    const auto [callee, cause] = causes.begin()[static_cast<std::ptrdiff_t>(next)];
+  for_each_growing(causes, [&](const Causes::value_type& known) {
+    const auto& [callee, cause] = known;
     for (User* user : callee->users()) {
       auto* call = dyn_cast<CallBase>(user);
       if (call == nullptr || call->getCalledOperand() != callee) continue;
       causes.insert(
           {call->getFunction(), {.obstacle = cause.obstacle, .callee = callee, .location = call->getDebugLoc()}});
     }
-  }
+  });
   for (const auto& [function, cause] : causes) {
     if (!function->isDeclaration()) replace_body(*function, cause, calls_below(function, causes));
   }

@@ -21,7 +21,7 @@ class KernelAbi {
   }
 
   /// A slot is a place in a launch's list of values; the indices have none.
-  [[nodiscard]] unsigned slot(Extra extra) const { return field_count_ + static_cast<unsigned>(extra); }
+  [[nodiscard]] unsigned slot(Extra extra) const { return extra_slot(field_count_, extra); }
   [[nodiscard]] unsigned first_script_slot() const { return slot(Extra::count); }
   [[nodiscard]] llvm::ArrayRef<unsigned> buffer_slots() const { return buffer_slots_; }
 

@@ -17,7 +17,7 @@ class ScriptWriter : public ExpressionBuilder {
   ScriptWriter(const Function& task, const TaskSignature& signature, const LoopStructure& structure,
                const PointerOrigins& origins, TaskSummary& summary)
       : ExpressionBuilder(summary.nodes, signature, origins), structure_(structure), summary_(summary) {
-    blocks_.insert(&task.getEntryBlock());
+    place_of(&task.getEntryBlock());
   }
 
   /// False if the host cannot follow the serial code.
@@ -66,10 +66,14 @@ class ScriptWriter : public ExpressionBuilder {
     return id;
   }
 
+  std::uint32_t place_of(const BasicBlock* block) {
+    const auto [place, is_new] = places_.try_emplace(block, blocks_.size());
+    if (is_new) blocks_.push_back(block);
+    return place->second;
+  }
+
   ScriptEdge edge_to(const BasicBlock* target, NodeId condition) {
-    const auto [place, is_new] = places_.try_emplace(target, blocks_.size());
-    if (is_new) blocks_.insert(target);
-    return {.target = place->second, .condition = require(condition)};
+    return {.target = place_of(target), .condition = require(condition)};
   }
 
   ScriptBlock write_block(const BasicBlock& block) {
@@ -100,8 +104,8 @@ class ScriptWriter : public ExpressionBuilder {
 
   const LoopStructure& structure_;
   TaskSummary& summary_;
-  SetVector<const BasicBlock*> blocks_;
-  DenseMap<const BasicBlock*, std::uint32_t> places_;  // The entry block is missing, and so 0.
+  std::vector<const BasicBlock*> blocks_;
+  DenseMap<const BasicBlock*, std::uint32_t> places_;
   std::vector<ScriptBlock> script_;
   std::vector<const PHINode*> variables_;
   bool allows_variables_ = true;

@@ -138,6 +138,11 @@ enum class Extra : std::uint8_t {
   count,
 };
 
+/// Its place among them. That of `Extra::count` is the first script value's.
+constexpr std::size_t extra_slot(std::size_t field_count, Extra extra) {
+  return field_count + static_cast<std::size_t>(extra);
+}
+
 /// Rows whose length is a multiple of this keep the alignment of 16-byte vectors of floats.
 inline constexpr std::int64_t round_multiple = 4;
 

@@ -10,6 +10,7 @@
 
 #include "support/refusal.hpp"
 #include "support/serialise.hpp"
+#include "support/worklist.hpp"
 
 namespace gyre {
 namespace {
@@ -113,14 +114,13 @@ class Registry {
     llvm::SetVector<const CapturedUnit*> linked;
     linked.insert(&root);
     std::vector<Digest> hashes;
-    for (std::size_t next = 0; next < linked.size(); ++next) {
-      const CapturedUnit& unit = *linked[next];
-      hashes.push_back({unit.hash_low, unit.hash_high});
-      for (const CapturedSymbol& symbol : symbols_of(unit)) {
+    for_each_growing(linked, [&](const CapturedUnit* unit) {
+      hashes.push_back({unit->hash_low, unit->hash_high});
+      for (const CapturedSymbol& symbol : symbols_of(*unit)) {
         if (symbol.role != SymbolRole::imported && symbol.role != SymbolRole::overridable) continue;
-        if (const auto found = resolve(symbol.name, unit)) linked.insert(found->unit);
+        if (const auto found = resolve(symbol.name, *unit)) linked.insert(found->unit);
       }
-    }
+    });
     return digest_of(hashes);
   }
 

@@ -21,7 +21,7 @@ TaskArguments::TaskArguments(const BoundTask& task, std::uint32_t number) : task
   std::size_t script_values = 0;
   for (const KernelSummary& kernel : task.summary->kernels)
     script_values = std::max(script_values, kernel.script_values.size());
-  values_.resize(values_.size() + static_cast<std::size_t>(Extra::count) + script_values);
+  values_.resize(extra_slot(fields_.size(), Extra::count) + script_values);
   extra(Extra::failure_base) = std::uint64_t{number + 1} << task_shift;
 }
 
@@ -51,7 +51,7 @@ void TaskArguments::read_params() {
 
 std::span<std::uint64_t> TaskArguments::for_launch(const Launch& launch) {
   extra(Extra::resume) = launch.resume;
-  std::size_t slot = fields_.size() + static_cast<std::size_t>(Extra::count);
+  std::size_t slot = extra_slot(fields_.size(), Extra::count);
   for (const auto [value, described] :
        llvm::zip(launch.script_values, task_.summary->kernels[launch.kernel].script_values)) {
     const std::int64_t buffer = described.is_address ? nominal_buffer(value) : -1;

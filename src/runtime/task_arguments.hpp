@@ -31,7 +31,7 @@ class TaskArguments {
   static Failure decode_status(std::uint64_t status);
 
  private:
-  std::uint64_t& extra(Extra which) { return values_[fields_.size() + static_cast<std::size_t>(which)]; }
+  std::uint64_t& extra(Extra which) { return values_[extra_slot(fields_.size(), which)]; }
 
   const BoundTask& task_;
   std::vector<Known> fields_;
