@@ -42,6 +42,7 @@ list(FILTER sources INCLUDE REGEX "\\.cpp$")
 list(FILTER sources EXCLUDE REGEX "/capture/[^/]*$|/device_library\\.cpp$")
 add_library(gyre SHARED ${sources} ${device_library})
 add_dependencies(gyre gyre_source_digest)
+target_precompile_headers(gyre PRIVATE precompiled.hpp)
 add_library(gyre::gyre ALIAS gyre)
 set_target_properties(gyre PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                                       LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

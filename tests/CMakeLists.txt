@@ -17,7 +17,7 @@ target_link_libraries(gyre-test-static PUBLIC gyre-test-shared)
 add_library(gyre-test-uncaptured STATIC support/linked/uncaptured.cpp)
 target_include_directories(gyre-test-uncaptured PRIVATE ${PROJECT_SOURCE_DIR}/include)
 
-file(GLOB test_files CONFIGURE_DEPENDS correctness/*.cpp errors/*.cpp plans/*.cpp libraries/*.cpp)
+file(GLOB test_files CONFIGURE_DEPENDS correctness/*.cpp errors/*.cpp plans/*.cpp libraries/*.cpp optimiser/*.cpp)
 add_executable(gyre-tests support/compare.cpp support/fixture.cpp support/main.cpp support/plan_fixture.cpp
                           support/linked/other_file.cpp ${test_files})
 target_link_libraries(gyre-tests PRIVATE gyre-test-static gyre-test-uncaptured gyre-test-support GTest::gtest)

@@ -64,6 +64,7 @@ double race_chains(const Context& context, const std::string& title, int count, 
     }
   }
   options.device = context.device;
+  options.fuse = false;
   gyre::Plan plan(graph, options);
   const Run peer = context.peer->chains(chains);
   plan.warm_up();

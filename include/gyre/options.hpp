@@ -16,6 +16,8 @@ struct Options {
   bool checked = false;
 
   // Turning one of these off changes the speed, and not the results.
+  /// Tasks share launches, and what only passes from one to the next is not stored.
+  bool fuse = true;
   /// Independent tasks and copies run at the same time.
   bool overlap = true;
   /// A plan that runs again is replayed as a CUDA graph.
@@ -26,6 +28,10 @@ struct Options {
   bool share_temps = true;
   /// Tasks on much host memory are cut into batches, so that copies overlap. Those that memory calls for stay.
   bool batches = true;
+
+  /// Times other launch shapes, tiles and fusions on scratch memory while the plan is built, and keeps the fastest.
+  /// What it finds is cached on disk.
+  bool tune = false;
 
   /// About how much one batch copies; 0 leaves it to Gyre.
   std::size_t batch_bytes = 0;

@@ -6,12 +6,15 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
+#include <llvm/Analysis/CFG.h>
+#include <llvm/IR/InstIterator.h>
 #include "capture/rewrite_failures.hpp"
 #include "compiler/check_bounds.hpp"
 #include "compiler/check_supported.hpp"
 #include "compiler/describe_accesses.hpp"
 #include "compiler/failure_sites.hpp"
 #include "compiler/form_grids.hpp"
+#include "compiler/fusion/fuse_parts.hpp"
 #include "compiler/group_kernel.hpp"
 #include "compiler/inline_calls.hpp"
 #include "compiler/launch_script.hpp"
@@ -26,6 +29,7 @@
 #include "compiler/serial_kernel.hpp"
 #include "compiler/simplify_task.hpp"
 #include "compiler/source_place.hpp"
+#include "compiler/unroll.hpp"
 
 namespace gyre {
 namespace {
@@ -145,6 +149,32 @@ void list_used_fields(const Module& module, const TaskSignature& signature, Task
   }
 }
 
+bool is_effect(const Instruction& instruction) {
+  const auto ordering = [&] {
+    if (const auto* load = dyn_cast<LoadInst>(&instruction)) return load->getOrdering();
+    if (const auto* store = dyn_cast<StoreInst>(&instruction)) return store->getOrdering();
+    if (const auto* update = dyn_cast<AtomicRMWInst>(&instruction)) return update->getOrdering();
+    const auto* exchange = dyn_cast<AtomicCmpXchgInst>(&instruction);
+    return exchange != nullptr ? exchange->getMergedOrdering() : AtomicOrdering::NotAtomic;
+  };
+  return is_print(instruction) || isa<FenceInst>(instruction) || instruction.isVolatile() ||
+         is_marker(&instruction, Marker::native) || isStrongerThanMonotonic(ordering());
+}
+
+void measure_kernels(const Module& module, TaskSummary& summary) {
+  for (const auto [number, kernel] : enumerate(summary.kernels)) {
+    const Function& body = *module.getFunction(KernelAbi::body_name(number));
+    SmallVector<std::pair<const BasicBlock*, const BasicBlock*>> back_edges;
+    FindFunctionBackedges(body, back_edges);
+    kernel.has_loops = !back_edges.empty();
+    kernel.has_branches = body.size() > 1;
+    for (const Function* function :
+         {&body, static_cast<const Function*>(module.getFunction(KernelAbi::finish_name(number)))})
+      kernel.has_effects |= function != nullptr && any_of(instructions(*function), is_effect);
+    for (const BasicBlock& block : body) kernel.size += estimated_size(block);
+  }
+}
+
 }  // namespace
 
 AnalysedTask analyse_task(const TaskSignature& signature) {
@@ -154,7 +184,7 @@ AnalysedTask analyse_task(const TaskSignature& signature) {
   ScratchLayout scratch;
   TaskSummary summary;
 
-  Function& task = flatten(module, signature, optimiser);
+  Function& task = (signature.recipe ? fuse_parts : flatten)(module, signature, optimiser);
   if (lower_reduce_calls(task, signature, optimiser)) simplify_task(task, signature, optimiser);
   summary.only_emulations_fail = only_emulations_fail(task);
   if (signature.grid_field) {
@@ -173,6 +203,7 @@ AnalysedTask analyse_task(const TaskSignature& signature) {
   context.throw_if_failed();
 
   list_used_fields(module, signature, summary);
+  measure_kernels(module, summary);
   const bool uses_scratch =
       scratch.size() > ScratchLayout().size() || (summary.control != Control::scripted && summary.kernels.size() > 1);
   summary.scratch_bytes = uses_scratch ? scratch.size() : 0;

@@ -12,6 +12,7 @@ namespace gyre {
 struct AnalysedTask {
   TaskSummary summary{};
   std::string bitcode{};
+  Digest key{};  // Of all that it was made from; the code cache sets it.
 
   void serialize(auto& archive) { archive(summary, bitcode); }
 };

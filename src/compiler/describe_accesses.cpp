@@ -9,6 +9,7 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include <llvm/IR/InstIterator.h>
 #include "compiler/combine.hpp"
 #include "compiler/dependent_calls.hpp"
 #include "compiler/expression_builder.hpp"
@@ -22,6 +23,8 @@ namespace gyre {
 namespace {
 
 using namespace llvm;
+
+constexpr const char* access_label = "gyre.access";
 
 /// Expresses values, and whether blocks run, in terms of the iteration numbers of the loops around them.
 class IterationSpace : public ExpressionBuilder {
@@ -272,12 +275,18 @@ Access describe(const Instruction& instruction, const MemoryUse& use, IterationS
                 .address = space.of(use.pointer),
                 .size = space.convert(Op::zext, space.of(use.bytes), 64),
                 .guard = instruction.isAtomic() ? space.leaf(Op::opaque, 0, 1) : space.guard(block),
-                .where = user_frame(instruction)};
+                .where = user_frame(instruction),
+                .is_simple = isa<LoadInst, StoreInst>(instruction) && !instruction.isAtomic()};
   const bool has_value = isa<StoreInst, MemSetInst>(instruction);
   access.value =
       has_value ? space.of(instruction.getOperand(isa<StoreInst>(instruction) ? 0 : 1)) : space.leaf(Op::opaque, 0);
   access.loops = space.loops_around(block);
   return access;
+}
+
+void label(Instruction& instruction, std::uint32_t access) {
+  Constant* number = ConstantInt::get(Type::getInt32Ty(instruction.getContext()), access);
+  instruction.setMetadata(access_label, MDNode::get(instruction.getContext(), ConstantAsMetadata::get(number)));
 }
 
 std::vector<Access> take_claims(Function& task, const TaskSignature& signature, const PointerOrigins& origins,
@@ -295,6 +304,18 @@ std::vector<Access> take_claims(Function& task, const TaskSignature& signature, 
 
 }  // namespace
 
+LabelledAccesses find_accesses(Function& body) {
+  LabelledAccesses found;
+  for (Instruction& instruction : instructions(body)) {
+    const MDNode* number = instruction.getMetadata(access_label);
+    if (number == nullptr) continue;
+    const auto access =
+        static_cast<std::uint32_t>(mdconst::extract<ConstantInt>(number->getOperand(0))->getZExtValue());
+    found[{access, isa<StoreInst>(instruction)}].push_back(&instruction);
+  }
+  return found;
+}
+
 void describe_accesses(Function& task, const TaskSignature& signature, LoopStructure& structure,
                        const PointerOrigins& origins, TaskSummary& summary) {
   ScalarAnalysis analysis(task, structure.dominators, structure.loops);
@@ -303,7 +324,7 @@ void describe_accesses(Function& task, const TaskSignature& signature, LoopStruc
   const auto early = find_early_instructions(task);
   for (BasicBlock* block : ReversePostOrderTraversal<Function*>(&task)) {
     space.guard(block);  // In this order, so that the recursion stays shallow.
-    for (const Instruction& instruction : *block) {
+    for (Instruction& instruction : *block) {
       const auto update = updates.find(&instruction);
       for (const MemoryUse& use : memory_uses(instruction)) {
         if (const auto array = space.shared_array(getUnderlyingObject(use.pointer))) {
@@ -323,6 +344,9 @@ void describe_accesses(Function& task, const TaskSignature& signature, LoopStruc
           access.combine = update->second.combine;
           if (use.writes) mark_update(update->second, summary.accesses.size());
         }
+        label(instruction, summary.accesses.size());
+        if (access.kind == AccessKind::update && update->second.load->getParent() == block)
+          label(*update->second.load, summary.accesses.size());
         summary.accesses.push_back(std::move(access));
       }
     }

@@ -12,4 +12,8 @@ namespace gyre {
 void describe_accesses(llvm::Function& task, const TaskSignature& signature, LoopStructure& structure,
                        const PointerOrigins& origins, TaskSummary& summary);
 
+/// The loads and stores of a kernel, by the number of their access and by whether they store.
+using LabelledAccesses = llvm::DenseMap<std::pair<std::uint32_t, unsigned>, llvm::SmallVector<llvm::Instruction*, 1>>;
+LabelledAccesses find_accesses(llvm::Function& body);
+
 }  // namespace gyre

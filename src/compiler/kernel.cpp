@@ -11,6 +11,7 @@
 #include "compiler/apply_facts.hpp"
 #include "compiler/dependent_calls.hpp"
 #include "compiler/emit_control.hpp"
+#include "compiler/fusion/recompute.hpp"
 #include "compiler/inline_calls.hpp"
 #include "compiler/interleave.hpp"
 #include "compiler/markers.hpp"
@@ -87,6 +88,7 @@ Kernel::Kernel(const KernelRequest& request, LLVMContext& context, TargetMachine
     bound_index(*KernelAbi::index(*body_, dimension), constant_extents_.back(), request.facts.narrow);
   }
   optimiser.run(*body_, fold_values);
+  if (lower_locations(*body_)) optimiser.run(*body_, fold_values);
   tile_ = body_;
   has_loops_ = !LoopInfo(DominatorTree(*body_)).empty();
   if (request.has_barriers()) {

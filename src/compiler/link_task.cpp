@@ -35,16 +35,9 @@ Function* declare(Module& module, const CodeSymbol& symbol, Requests& requests) 
 }
 
 Function& create_task_function(Module& module, const TaskSignature& signature, Requests& requests) {
-  IRBuilder<> builder(module.getContext());
   const KernelAbi abi(signature);
-  SmallVector<Type*> parameters(max_grid_rank + abi.first_script_slot(), builder.getInt64Ty());
-  for (const unsigned slot : abi.buffer_slots()) parameters[max_grid_rank + slot] = builder.getPtrTy();
-  for (const Extra extra : {Extra::status, Extra::accumulator})
-    parameters[max_grid_rank + abi.slot(extra)] = builder.getPtrTy();
-  Function* task = Function::Create(FunctionType::get(builder.getVoidTy(), parameters, false),
-                                    GlobalValue::ExternalLinkage, "gyre.task", module);
-
-  builder.SetInsertPoint(BasicBlock::Create(module.getContext(), "", task));
+  Function* task = &declare_task(module, signature);
+  IRBuilder<> builder(BasicBlock::Create(module.getContext(), "", task));
   AllocaInst* pack = builder.CreateAlloca(ArrayType::get(builder.getInt8Ty(), signature.pack_size));
   pack->setAlignment(Align(signature.pack_alignment));
   unsigned next_buffer = 0;
@@ -87,6 +80,17 @@ void link_unit(Module& module, const CapturedUnit& unit, ArrayRef<Request> reque
 }
 
 }  // namespace
+
+Function& declare_task(Module& module, const TaskSignature& signature) {
+  IRBuilder<> types(module.getContext());
+  const KernelAbi abi(signature);
+  SmallVector<Type*> parameters(max_grid_rank + abi.first_script_slot(), types.getInt64Ty());
+  for (const unsigned slot : abi.buffer_slots()) parameters[max_grid_rank + slot] = types.getPtrTy();
+  for (const Extra extra : {Extra::status, Extra::accumulator})
+    parameters[max_grid_rank + abi.slot(extra)] = types.getPtrTy();
+  return *Function::Create(FunctionType::get(types.getVoidTy(), parameters, false), GlobalValue::ExternalLinkage,
+                           "gyre.task", module);
+}
 
 Function& link_task(Module& module, const TaskSignature& signature) {
   Requests requests;

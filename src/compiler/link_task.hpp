@@ -12,6 +12,9 @@ class Module;
 
 namespace gyre {
 
+/// That function, with no body.
+llvm::Function& declare_task(llvm::Module& module, const TaskSignature& signature);
+
 /// `module` starts empty.
 llvm::Function& link_task(llvm::Module& module, const TaskSignature& signature);
 

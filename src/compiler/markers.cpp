@@ -17,6 +17,7 @@ using namespace llvm;
 StringRef name_of(Marker marker) {
   if (marker == Marker::contribute) return "gyre.contribute";
   if (marker == Marker::claim) return "gyre.claim";
+  if (marker == Marker::locate) return "gyre.locate";
   return marker == Marker::yield ? "gyre.yield" : marker_names.at(static_cast<std::size_t>(marker));
 }
 
@@ -52,6 +53,7 @@ void describe(Function& function, Marker marker) {
     case Marker::group_id:
     case Marker::in_group:
     case Marker::exchange: function.setSpeculatable(); [[fallthrough]];
+    case Marker::locate:
     case Marker::native_value: function.setDoesNotAccessMemory(); break;
     case Marker::native:
     case Marker::barrier:

@@ -28,6 +28,8 @@ enum class Marker : std::uint8_t {
   contribute,
   /// `void (ptr, i64 bytes)`: no other iteration may touch those bytes, since no atomic could make that safe.
   claim,
+  /// `{i64, i64} (i64 bytes, i64 stride, i64 pitch)`: the column and the row of the element at an offset.
+  locate,
   /// `void ()`: lets other threads of the group run.
   yield,
 };

@@ -116,12 +116,7 @@ Function* make_step(const ReduceCall& reduce, Optimiser& optimiser) {
   if (constant == nullptr)
     refuse(*reduce.call, "the identity of its reduction is not a constant", "Return a literal from identity().");
   Function* step = on_values(reduce, *reduce.combine(), 2, optimiser);
-  step->addFnAttr(Attribute::NoInline);
-  step->setDoesNotAccessMemory();
-  step->setDoesNotThrow();
-  step->setWillReturn();
-  step->setMetadata(operator_label, MDNode::get(step->getContext(), {ConstantAsMetadata::get(constant),
-                                                                     ConstantAsMetadata::get(reduce.commutes())}));
+  mark_as_operator({.step = step, .identity = constant, .commutes = reduce.commutes()->isOneValue()});
   return step;
 }
 
@@ -224,6 +219,17 @@ void claim_total(const ReduceCall& reduce, const Loop* carrying) {
 }
 
 }  // namespace
+
+void mark_as_operator(const UserOperator& op) {
+  Function& step = *op.step;
+  step.addFnAttr(Attribute::NoInline);
+  step.setDoesNotAccessMemory();
+  step.setDoesNotThrow();
+  step.setWillReturn();
+  Constant* commutes = ConstantInt::getBool(step.getContext(), op.commutes);
+  step.setMetadata(operator_label, MDNode::get(step.getContext(), {ConstantAsMetadata::get(op.identity),
+                                                                   ConstantAsMetadata::get(commutes)}));
+}
 
 std::optional<UserOperator> operator_called_by(const Value* value) {
   const auto* call = dyn_cast<CallInst>(value);

@@ -22,6 +22,8 @@ struct UserOperator {
   bool commutes;
 };
 
+/// Keeps its calls whole, so that they are found again.
+void mark_as_operator(const UserOperator& op);
 std::optional<UserOperator> operator_called_by(const llvm::Value* value);
 
 }  // namespace gyre

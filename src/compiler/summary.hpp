@@ -61,12 +61,13 @@ struct Access {
   NodeId value = 0;                    // What a write stores.
   std::vector<std::uint32_t> loops{};  // Those around it, outermost first.
   std::string where{};
-  bool is_early = false;  // It may come before its kernel's `wait_for_predecessors`.
+  bool is_early = false;   // It may come before its kernel's `wait_for_predecessors`.
+  bool is_simple = false;  // One plain load or store, or both.
 
   [[nodiscard]] bool reads() const { return kind != AccessKind::write; }
   [[nodiscard]] bool writes() const { return kind != AccessKind::read && kind != AccessKind::update_read; }
   void serialize(auto& archive) {
-    archive(kind, combine, buffers, kernel, follows, address, size, guard, value, loops, where, is_early);
+    archive(kind, combine, buffers, kernel, follows, address, size, guard, value, loops, where, is_early, is_simple);
   }
 };
 
@@ -109,8 +110,14 @@ struct KernelSummary {
   bool reduces_in_order = false;        // Some operator does not commute.
   std::optional<GroupSummary> group{};  // Then `extents` count groups.
 
+  std::int64_t size = 0;  // Roughly, in instructions.
+  bool has_loops = false;
+  bool has_branches = false;
+  bool has_effects = false;  // Beyond its accesses: it prints, or orders memory between threads.
+
   void serialize(auto& archive) {
-    archive(extents, script_values, fields, indirect_buffers, needs_resume, reduces, reduces_in_order, group);
+    archive(extents, script_values, fields, indirect_buffers, needs_resume, reduces, reduces_in_order, group, size,
+            has_loops, has_branches, has_effects);
   }
 };
 

@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "compiler/fusion/recipe.hpp"
 #include "compiler/unit_registry.hpp"
 #include "support/digest.hpp"
 
@@ -40,6 +41,7 @@ struct TaskSignature {
   bool checked = false;
   /// Kernels whose grids are to run in sequence, so that each parallel loop inside them gets the whole device.
   std::vector<std::uint32_t> opened{};
+  std::optional<Recipe> recipe{};  // In place of `functions`.
 
   [[nodiscard]] std::uint32_t groups_field(std::size_t dimension) const { return *grid_field + dimension; }
   [[nodiscard]] std::uint32_t threads_field(std::size_t dimension) const { return *grid_field + 3 + dimension; }
@@ -57,7 +59,7 @@ struct TaskSignature {
     });
   }
   void serialize(auto& archive) {
-    archive(code, pack_size, pack_alignment, fields, aliases, grid_field, checked, opened);
+    archive(code, pack_size, pack_alignment, fields, aliases, grid_field, checked, opened, recipe);
   }
 };
 

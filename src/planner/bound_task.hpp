@@ -11,6 +11,8 @@
 
 namespace gyre {
 
+struct AnalysedTask;
+
 /// A task with the sizes and values that it has in one plan.
 struct BoundTask {
   const detail::TaskRecord* record = nullptr;
@@ -18,7 +20,9 @@ struct BoundTask {
   std::vector<Place> buffers{};  // Its arguments, and then its scratch.
   std::vector<Known> fields{};   // Empty for a `Param` and for an address.
   bool checked = false;
-  bool may_fail = false;  // Its kernels, on the plan's device.
+  bool may_fail = false;                   // Its kernels, on the plan's device.
+  const AnalysedTask* analysed = nullptr;  // If Gyre compiles it.
+  bool is_fused = false;                   // Then its parts have been checked, and their updates made atomic.
 };
 
 }  // namespace gyre

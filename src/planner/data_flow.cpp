@@ -118,7 +118,7 @@ void DataFlow::after_host_task(const Footprint& footprint, std::uint32_t task) {
   }
 }
 
-void DataFlow::begin_batch(const std::vector<Piece>& batch) {
+void DataFlow::begin_batch(const std::vector<Portion>& batch) {
   in_batch_ = true;
   for (const auto& [region, hull] : find_hulls(batch)) {
     State& state = states_[region];
@@ -131,7 +131,7 @@ void DataFlow::begin_batch(const std::vector<Piece>& batch) {
 
 void DataFlow::end_batch(const Stage& stage, std::size_t batch) {
   const Hulls next = batch + 1 < stage.batches.size() ? find_hulls(stage.batches[batch + 1]) : Hulls();
-  for (const Piece& piece : stage.batches[batch]) {
+  for (const Portion& piece : stage.batches[batch]) {
     for (const Place& place : piece.footprint.written) {
       const State& state = states_[place.region];
       RangeSet not_done;

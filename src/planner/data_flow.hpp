@@ -20,7 +20,7 @@ class DataFlow {
   void after_host_task(const Footprint& footprint, std::uint32_t task);
 
   /// Moves each window to the batch.
-  void begin_batch(const std::vector<Piece>& batch);
+  void begin_batch(const std::vector<Portion>& batch);
   /// Downloads what no later batch or task will write.
   void end_batch(const Stage& stage, std::size_t batch);
   void finish();

@@ -62,11 +62,11 @@ std::vector<StepInfo::Range> describe(const std::vector<Place>& places) {
 }
 
 std::vector<StepInfo> describe(const std::vector<Step>& steps, const Program& program,
-                               std::span<const detail::TaskRecord> tasks) {
+                               std::span<const BoundTask> tasks) {
   std::vector<StepInfo> described;
   for (const Step& step : steps) {
     const auto* repeat = std::get_if<Repeat>(&step.action);
-    described.push_back({.description = std::visit(Describer{program, tasks[step.task]}, step.action),
+    described.push_back({.description = std::visit(Describer{program, *tasks[step.task].record}, step.action),
                          .after = {step.after.begin(), step.after.end()},
                          .overlaps = step.overlaps,
                          .reads = describe(step.footprint.read),
@@ -116,11 +116,11 @@ const char* kind_of(const Copy& copy, const Program& program) {
   return program.is_on_host(copy.to) ? "stage" : "upload";
 }
 
-std::vector<StepInfo> describe_steps(const Program& program, std::span<const detail::TaskRecord> tasks) {
+std::vector<StepInfo> describe_steps(const Program& program, std::span<const BoundTask> tasks) {
   return describe(program.steps, program, tasks);
 }
 
-std::string to_text(const Program& program, std::span<const detail::TaskRecord> tasks) {
+std::string to_text(const Program& program, std::span<const BoundTask> tasks) {
   std::string listing;
   for (const auto [number, region] : llvm::enumerate(program.regions)) {
     if (region.bytes == 0) continue;
@@ -131,7 +131,7 @@ std::string to_text(const Program& program, std::span<const detail::TaskRecord> 
   return listing;
 }
 
-std::string to_dot(const Program& program, std::span<const detail::TaskRecord> tasks) {
+std::string to_dot(const Program& program, std::span<const BoundTask> tasks) {
   std::string listing = "digraph {\n  node [shape=box];\n";
   write_dot(describe_steps(program, tasks), "step", listing);
   return listing + "}\n";

@@ -9,9 +9,9 @@
 
 namespace gyre {
 
-std::vector<StepInfo> describe_steps(const Program& program, std::span<const detail::TaskRecord> tasks);
-std::string to_text(const Program& program, std::span<const detail::TaskRecord> tasks);
-std::string to_dot(const Program& program, std::span<const detail::TaskRecord> tasks);
+std::vector<StepInfo> describe_steps(const Program& program, std::span<const BoundTask> tasks);
+std::string to_text(const Program& program, std::span<const BoundTask> tasks);
+std::string to_dot(const Program& program, std::span<const BoundTask> tasks);
 
 /// "upload", "download", or "stage" for one within the host.
 const char* kind_of(const Copy& copy, const Program& program);

@@ -66,6 +66,24 @@ std::vector<Place> find_overwritten(const BoundTask& task, Forms& forms,
 
 }  // namespace
 
+void merge_places(std::vector<Place>& places) {
+  std::map<std::uint32_t, RangeSet> merged;
+  for (const Place& place : std::exchange(places, {})) merged[place.region].insert(place.range());
+  for (const auto& [region, ranges] : merged) {
+    for (const Range& range : ranges.all()) places.push_back(place_of(region, range));
+  }
+}
+
+void keep_within(std::vector<Place>& places, std::span<const Place> bounds) {
+  for (const Place& place : std::exchange(places, {})) {
+    for (const Place& bound : bounds) {
+      if (!place.meets(bound)) continue;
+      places.push_back(
+          place_of(place.region, {std::max(place.offset, bound.offset), std::min(place.end(), bound.end())}));
+    }
+  }
+}
+
 Place touched_by(const Access& access, std::uint32_t buffer, const BoundTask& task, Forms& forms) {
   const Place& whole = task.buffers[buffer];
   const auto never_runs = [&](std::uint32_t loop) { return forms.iterations(loop) == 0; };
@@ -80,12 +98,30 @@ Place touched_by(const Access& access, std::uint32_t buffer, const BoundTask& ta
   return {.region = whole.region, .offset = whole.offset + begin, .bytes = end - begin};
 }
 
+bool meet(std::span<const Place> some, std::span<const Place> others) {
+  return llvm::any_of(some,
+                      [&](const Place& one) { return llvm::any_of(others, std::bind_front(&Place::meets, one)); });
+}
+
+bool covers(std::span<const Place> places, const Place& place) {
+  return llvm::any_of(places, [&](const Place& one) {
+    return one.region == place.region && one.offset <= place.offset && place.end() <= one.end();
+  });
+}
+
 bool Footprint::conflicts(const Footprint& other) const {
-  const auto meet = [](const std::vector<Place>& some, const std::vector<Place>& others) {
-    return llvm::any_of(some,
-                        [&](const Place& one) { return llvm::any_of(others, std::bind_front(&Place::meets, one)); });
-  };
   return meet(written, other.written) || meet(written, other.read) || meet(read, other.written);
+}
+
+void Footprint::append(const Footprint& later) {
+  const auto add = [](std::vector<Place>& to, const Place& place) {
+    if (!covers(to, place)) to.push_back(place);
+  };
+  for (const Place& place : later.read) {
+    if (!covers(overwritten, place)) add(read, place);
+  }
+  for (const Place& place : later.written) add(written, place);
+  for (const Place& place : later.overwritten) add(overwritten, place);
 }
 
 Footprint find_footprint(const BoundTask& task, Forms& forms, llvm::function_ref<bool(const Access&)> wanted) {

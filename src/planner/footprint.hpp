@@ -17,7 +17,16 @@ struct Footprint {
 
   /// Whether the order of the two matters.
   [[nodiscard]] bool conflicts(const Footprint& other) const;
+  /// Makes it that of both, one after the other.
+  void append(const Footprint& later);
 };
+
+bool meet(std::span<const Place> some, std::span<const Place> others);
+/// Whether one of `places` holds all of `place`.
+bool covers(std::span<const Place> places, const Place& place);
+/// Joins those that touch.
+void merge_places(std::vector<Place>& places);
+void keep_within(std::vector<Place>& places, std::span<const Place> bounds);
 
 /// The part of one of its buffers that an access may touch.
 Place touched_by(const Access& access, std::uint32_t buffer, const BoundTask& task, Forms& forms);

@@ -99,7 +99,7 @@ class Streamer {
                         .windows_each = windows_to_overlap};
     std::map<std::uint32_t, RangeSet> passed;  // The parts of temps that earlier batches had.
     for (const Stage& stage : layout.stages) {
-      for (const std::vector<Piece>& batch : stage.batches) {
+      for (const std::vector<Portion>& batch : stage.batches) {
         for (const auto& [region, hull] : find_hulls(batch)) {
           if (!is_streamed(hull)) continue;
           layout.windows[region] = std::max(layout.windows[region], hull.end() - window_start(hull));
@@ -119,8 +119,8 @@ class Streamer {
   }
 
   // In terms of the piece that touches most of the region.
-  std::string explain(const std::vector<Piece>& batch, std::uint32_t region, const char* what) const {
-    const auto touched = [&](const Piece& piece) { return find_hulls({piece}).lookup(region).bytes; };
+  std::string explain(const std::vector<Portion>& batch, std::uint32_t region, const char* what) const {
+    const auto touched = [&](const Portion& piece) { return find_hulls({piece}).lookup(region).bytes; };
     const std::uint32_t number = std::ranges::max_element(batch, {}, touched)->task;
     const BoundTask& task = graph_.tasks[number];
     const auto buffer = std::ranges::find(task.buffers, region, &Place::region) - task.buffers.begin();

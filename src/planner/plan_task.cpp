@@ -119,8 +119,8 @@ std::vector<FieldFact> describe_fields(const BoundTask& task, const KernelSummar
 KernelFacts facts_of(const BoundTask& task, std::uint32_t kernel, std::optional<Extents> largest,
                      const DeviceTraits& device, Forms& forms, std::vector<std::uint32_t>& to_open) {
   KernelFacts facts{.fields = describe_fields(task, task.summary->kernels[kernel]),
-                    .atomic_updates = colliding_updates(kernel, task, forms),
                     .lane_budget = lane_budget(largest, device)};
+  if (!task.is_fused) facts.atomic_updates = colliding_updates(kernel, task, forms);
   const KernelSummary& summary = task.summary->kernels[kernel];
   const TeamChoice team =
       task.checked ? TeamChoice() : choose_team(task, kernel, facts.atomic_updates, largest, device, forms);
@@ -167,7 +167,7 @@ std::int64_t count_serial_iterations(const TaskSummary& summary, Forms& forms) {
 PlannedTask plan_task(const BoundTask& task, const DeviceTraits& device) {
   if (task.record->grid) check_grid(*task.record->grid, device);
   Forms forms(*task.summary, task.fields);
-  check_hazards(task, forms);
+  if (!task.is_fused) check_hazards(task, forms);
   std::vector<Reach> reach(task.summary->kernels.size());
   const bool is_scripted = task.summary->control == Control::scripted;
   PlannedTask planned{.steps = is_scripted ? scripted_steps(task, reach) : stepped_steps(task, reach),

@@ -20,6 +20,12 @@ struct DeviceTraits {
   std::int64_t max_shared_bytes = 0;
   std::int64_t max_cluster = 1;
   bool overlaps_launches = false;
+
+  // For weighing one way of running tasks against another. Only their ratios matter.
+  std::int64_t processors = 1;
+  double launch_seconds = 0;
+  double bytes_per_second = 1;
+  double instructions_per_second = 1;
 };
 
 struct PlannedTask {

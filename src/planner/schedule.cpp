@@ -14,14 +14,6 @@ namespace {
 constexpr std::int64_t max_unrolled_steps = 2048;
 constexpr std::int64_t steps_in_a_round = 256;
 
-void merge_places(std::vector<Place>& places) {
-  std::map<std::uint32_t, RangeSet> merged;
-  for (const Place& place : std::exchange(places, {})) merged[place.region].insert(place.range());
-  for (const auto& [region, ranges] : merged) {
-    for (const Range& range : ranges.all()) places.push_back(place_of(region, range));
-  }
-}
-
 class Scheduler {
  public:
   Scheduler(const GraphView& graph, const MemoryLayout& layout)
@@ -36,7 +28,7 @@ class Scheduler {
     program_.batches = std::max(program_.batches, stage.batches.size());
     for (const auto [number, batch] : llvm::enumerate(stage.batches)) {
       flow_.begin_batch(batch);
-      for (const Piece& piece : batch) {
+      for (const Portion& piece : batch) {
         add_kernels(piece.task, {{piece.launch}}, piece.footprint);
         program_.kernels[piece.task][0]->batch_dimension = piece.cut.dimension;
         program_.kernels[piece.task][0]->batch_unit = piece.cut.unit;

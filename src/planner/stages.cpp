@@ -41,19 +41,23 @@ Cut choose_cut(const GraphView& graph, std::uint32_t task, std::int64_t batches)
   return {.dimension = dimension, .unit = length >= 4 * tile_unit ? tile_unit : 1};
 }
 
-std::vector<Piece> cut_task(const GraphView& graph, std::uint32_t number, std::int64_t batches) {
+std::vector<Portion> cut_task(const GraphView& graph, std::uint32_t number, std::int64_t batches) {
   const BoundTask& task = graph.tasks[number];
   const Cut cut = choose_cut(graph, number, batches);
   const std::uint32_t loop = *loop_along(task, cut.dimension);
   const std::int64_t extent = (*launch_of(graph, number).extents)[cut.dimension];
   const auto length = static_cast<std::int64_t>(llvm::alignTo(llvm::divideCeil(extent, batches), cut.unit));
-  std::vector<Piece> pieces;
+  std::vector<Portion> pieces;
   for (std::int64_t first = 0; first < extent; first += length) {
     const Batch batch{.first = first, .count = std::min(length, extent - first), .is_last = first + length >= extent};
     Forms forms(*task.summary, task.fields, LoopPart{.loop = loop, .first = first, .count = batch.count});
-    Piece& piece = pieces.emplace_back(Piece{.task = number, .cut = cut, .launch = launch_of(graph, number)});
+    Portion& piece = pieces.emplace_back(Portion{.task = number, .cut = cut, .launch = launch_of(graph, number)});
     piece.footprint =
         find_footprint(task, forms, [&](const Access& access) { return !access.follows || batch.is_last; });
+    if (task.is_fused) {
+      keep_within(piece.footprint.written, graph.planned[number].footprint.written);
+      keep_within(piece.footprint.overwritten, graph.planned[number].footprint.written);
+    }
     piece.launch.batch = batch;
     (*piece.launch.extents)[cut.dimension] = batch.count;
   }
@@ -61,7 +65,7 @@ std::vector<Piece> cut_task(const GraphView& graph, std::uint32_t number, std::i
 }
 
 // Joining makes each piece run before the stage's later batches.
-bool can_join(const Stage& stage, const std::vector<Piece>& pieces) {
+bool can_join(const Stage& stage, const std::vector<Portion>& pieces) {
   llvm::SmallDenseMap<std::uint32_t, RangeSet, 8> read;
   llvm::SmallDenseMap<std::uint32_t, RangeSet, 8> written;
   for (const auto [number, batch] : llvm::enumerate(stage.batches)) {
@@ -69,7 +73,7 @@ bool can_join(const Stage& stage, const std::vector<Piece>& pieces) {
     const auto is_touched = [&](const Place& place) {
       return is_written(place) || read[place.region].meets(place.range());
     };
-    for (const Piece& piece : batch) {
+    for (const Portion& piece : batch) {
       if (llvm::any_of(piece.footprint.read, is_written) || llvm::any_of(piece.footprint.written, is_touched))
         return false;
     }
@@ -81,7 +85,7 @@ bool can_join(const Stage& stage, const std::vector<Piece>& pieces) {
 }
 
 // Whether each window would hold little but what its batch touches.
-bool stays_compact(const Stage& stage, const std::vector<Piece>& pieces,
+bool stays_compact(const Stage& stage, const std::vector<Portion>& pieces,
                    llvm::function_ref<bool(std::uint32_t region)> has_windows) {
   for (const auto [batch, piece] : llvm::zip(stage.batches, pieces)) {
     const Hulls before = find_hulls(batch);
@@ -118,9 +122,9 @@ std::uint64_t batch_bytes(const Options& options) {
   return options.batch_bytes != 0 ? options.batch_bytes : default_batch_bytes;
 }
 
-Hulls find_hulls(const std::vector<Piece>& pieces) {
+Hulls find_hulls(const std::vector<Portion>& pieces) {
   Hulls hulls;
-  for (const Piece& piece : pieces) {
+  for (const Portion& piece : pieces) {
     for (const Place& place : llvm::concat<const Place>(piece.footprint.read, piece.footprint.written))
       widen(hulls[place.region], place);
   }
@@ -159,7 +163,7 @@ std::vector<Stage> cut_stages(const GraphView& graph, std::int64_t batches,
       stages.push_back({.first = task, .end = graph.after(task)});
       continue;
     }
-    std::vector<Piece> pieces = cut_task(graph, task, batches);
+    std::vector<Portion> pieces = cut_task(graph, task, batches);
     if (stages.empty() || stages.back().batches.empty() || task - stages.back().first >= max_stage_tasks ||
         !can_join(stages.back(), pieces) || (has_windows && !stays_compact(stages.back(), pieces, has_windows)))
       stages.push_back({.first = task});

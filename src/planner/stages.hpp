@@ -16,7 +16,7 @@ struct Cut {
   std::int64_t unit = 1;
 };
 
-struct Piece {
+struct Portion {
   std::uint32_t task = 0;
   Cut cut{};
   Launch launch{};
@@ -27,12 +27,12 @@ struct Stage {
   std::uint32_t first = 0;
   std::uint32_t end = 0;
   /// The pieces of each. Without any, the stage is one whole task, or one repeat.
-  std::vector<std::vector<Piece>> batches{};
+  std::vector<std::vector<Portion>> batches{};
 };
 
 /// By region, all that some pieces touch.
 using Hulls = llvm::SmallDenseMap<std::uint32_t, Place, 8>;
-Hulls find_hulls(const std::vector<Piece>& pieces);
+Hulls find_hulls(const std::vector<Portion>& pieces);
 
 /// Why the task cannot be cut; null if it can.
 const char* obstacle_to_cutting(const GraphView& graph, std::uint32_t task);

@@ -37,10 +37,11 @@ std::optional<std::string> largest_undeclared(const PlannedGraph& planned, const
   }
   const auto largest = std::ranges::max_element(bytes);
   if (largest == bytes.end() || *largest < large_copy) return std::nullopt;
-  for (const BoundTask& task : planned.tasks) {
-    const auto buffer = std::ranges::find(task.buffers, largest - bytes.begin(), &Place::region);
-    if (buffer != task.buffers.end())
-      return text("/* {0} of \"{1}\" */", buffer_object(task, buffer - task.buffers.begin()).name, task.record->name);
+  for (const auto [record, buffers] : llvm::zip(planned.graph.tasks, planned.users_buffers)) {
+    const auto buffer = std::ranges::find(buffers, largest - bytes.begin(), &Place::region);
+    if (buffer == buffers.end()) continue;
+    const BoundTask task{.record = &record, .buffers = buffers};
+    return text("/* {0} of \"{1}\" */", buffer_object(task, buffer - buffers.begin()).name, record.name);
   }
   return std::nullopt;
 }
@@ -49,10 +50,10 @@ std::optional<std::string> largest_undeclared(const PlannedGraph& planned, const
 
 void advise_on_serial_loops(const PlannedGraph& planned) {
   if (!wants_advice(planned.graph)) return;
-  for (const auto [task, steps] : llvm::zip(planned.graph.tasks, planned.planned)) {
+  for (const auto [task, steps] : llvm::zip(planned.tasks, planned.planned)) {
+    const std::string& name = task.record->name;
     if (steps.serial_iterations < long_loop) continue;
-    say_once("loop " + task.name,
-             text("task \"{0}\" runs {1} iterations on one GPU thread", task.name, steps.serial_iterations),
+    say_once("loop " + name, text("task \"{0}\" runs {1} iterations on one GPU thread", name, steps.serial_iterations),
              "  If they are independent, write the loop as:\n    for (auto i : gyre::parallel(n))\n");
   }
 }

@@ -20,10 +20,10 @@ bool is_hosts(const Operation& operation) {
 }
 
 std::shared_ptr<const Touched> find_touched(const Program& program, std::span<std::byte* const> addresses,
-                                            const GraphSnapshot& graph) {
+                                            std::span<const BoundTask> tasks) {
   auto touched = std::make_shared<Touched>();
   touched->is_anything = llvm::any_of(program.steps, [&](const Step& step) {
-    return std::holds_alternative<CallHost>(step.action) && !graph.tasks[step.task].options.uses_only_arguments;
+    return std::holds_alternative<CallHost>(step.action) && !tasks[step.task].record->options.uses_only_arguments;
   });
   for (const auto [region, use, address] : llvm::zip(program.regions, program.uses, addresses)) {
     const auto add = [&](RangeSet& to, const RangeSet& ranges) {
@@ -66,7 +66,8 @@ void BoundProgram::load_kernels(std::atomic<std::size_t>& compiled) {
     tasks_.at(task).kernels[kernel] =
         planned_.code[task]->load(queues_.backend, kernel, *program_.kernels[task][kernel], compiled);
   };
-  planned_.graph.compile_each(wanted.size(), [&](std::size_t piece) { return wanted[piece].first; }, load);
+  planned_.graph.compile_each(
+      wanted.size(), [&](std::size_t piece) -> auto& { return *planned_.tasks[wanted[piece].first].record; }, load);
 }
 
 void BoundProgram::create(const std::vector<Step>& steps, std::vector<Operation>& operations) {
@@ -100,7 +101,7 @@ void BoundProgram::create(const std::vector<Step>& steps, std::vector<Operation>
 
 void BoundProgram::bind(std::vector<std::byte*> addresses) {
   addresses_ = std::move(addresses);
-  touched_ = find_touched(program_, addresses_, planned_.graph);
+  touched_ = find_touched(program_, addresses_, planned_.tasks);
   for (Operation& operation : operations_) bind(operation);
   has_host_steps_ = llvm::any_of(operations_, is_hosts);
 }
@@ -203,7 +204,7 @@ void BoundProgram::follow(std::uint32_t task, llvm::function_ref<void(const Laun
   const GraphSnapshot& graph = planned_.graph;
   Evaluator evaluate(*bound.summary, tasks_.at(task).arguments.fields());
   const ScriptEnd end = follow_script(*bound.summary, evaluate, [&](const Launch& launch) {
-    graph.on_behalf_of(task, [&] {
+    graph.on_behalf_of(*bound.record, [&] {
       check_shared_bytes(launch.shared_bytes, graph.traits);
       if (std::optional<Grid> grid = bound.record->grid) {
         grid->groups.x = (*launch.extents)[0];
@@ -213,7 +214,7 @@ void BoundProgram::follow(std::uint32_t task, llvm::function_ref<void(const Laun
     emit(launch);
   });
   if (end.is_complete && !end.failure) return;
-  throw task_failure(graph, task,
+  throw task_failure(graph, bound,
                      end.failure ? bound.summary->failures[*end.failure]
                                  : "a loop's bound or a condition divides by zero, or shifts too far");
 }
@@ -250,7 +251,7 @@ Runner& BoundProgram::runner(bool records) {
 }
 
 void BoundProgram::run(const ParamValues& params, RunSettings settings) {
-  settings.tasks = planned_.graph.tasks;
+  settings.tasks = planned_.tasks;
   settings.nvtx = planned_.graph.options.nvtx;
   try {
     set_params(params);
@@ -282,19 +283,19 @@ void BoundProgram::explain_failure() {
     queues_[0].clear(const_cast<void*>(status()), sizeof(Status));
     queues_[0].wait();
     const auto [task, number] = TaskArguments::decode_status(found.code);
-    throw task_failure(graph, task, describe_failure(planned_.tasks[task], number, found));
+    throw task_failure(graph, planned_.tasks[task], describe_failure(planned_.tasks[task], number, found));
   }
   try {
     throw;
   } catch (const ConflictFault& fault) {
     const std::vector<std::byte*> buffers = tasks_.at(fault.task).arguments.buffers_in(fault.values);
-    throw task_failure(graph, fault.task,
+    throw task_failure(graph, planned_.tasks[fault.task],
                        text("{0}: {1}", fault.what(),
                             describe_conflict(planned_.tasks[fault.task], fault.kernel, buffers, fault.conflict)));
   } catch (const KernelFault& fault) {
-    const auto& library = graph.tasks[fault.task].library;
+    const auto& library = planned_.tasks[fault.task].record->library;
     throw task_failure(
-        graph, fault.task,
+        graph, planned_.tasks[fault.task],
         library ? text("{0} of {1}: {2}", library->call().operation, planned_.calls[fault.task].provider, fault.what())
                 : fault.what());
   }

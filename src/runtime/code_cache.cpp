@@ -34,7 +34,8 @@ std::shared_ptr<TaskCode> TaskCode::get(const TaskSignature& signature) {
 }
 
 TaskCode::TaskCode(TaskSignature signature, Digest key, AnalysedTask analysed)
-    : signature_(std::move(signature)), key_(key), analysed_(std::move(analysed)) {
+    : signature_(std::move(signature)), analysed_(std::move(analysed)) {
+  analysed_.key = key;
   signature_.functions.clear();  // Their library may be unloaded, and the bitcode holds all that is needed.
 }
 
@@ -45,7 +46,7 @@ void TaskCode::limit_folding(const Backend& backend, std::uint32_t kernel, Kerne
 
 std::shared_ptr<const LoadedKernel> TaskCode::load(Backend& backend, std::uint32_t kernel, const KernelFacts& facts,
                                                    std::atomic<std::size_t>& compiled) {
-  const Digest key = digest_of(key_, kernel, facts, backend.target().identity());
+  const Digest key = digest_of(analysed_.key, kernel, facts, backend.target().identity());
   return kernels_.get({&backend, key}, [&] {
     return backend.load(from_disk_or(key, [&] {
       ++compiled;

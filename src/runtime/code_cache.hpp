@@ -22,6 +22,7 @@ class TaskKernels {
   virtual ~TaskKernels() = default;
 
   [[nodiscard]] virtual const TaskSummary& summary() const = 0;
+  [[nodiscard]] virtual const AnalysedTask* analysed() const { return nullptr; }
   /// Leaves in `facts` only as much as the kernel's history allows it to rely on.
   virtual void limit_folding(const Backend& /*backend*/, std::uint32_t /*kernel*/, KernelFacts& /*facts*/) {}
   /// Counts a compilation in `compiled`.
@@ -37,6 +38,7 @@ class TaskCode final : public TaskKernels {
   TaskCode(TaskSignature signature, Digest key, AnalysedTask analysed);
 
   [[nodiscard]] const TaskSummary& summary() const override { return analysed_.summary; }
+  [[nodiscard]] const AnalysedTask* analysed() const override { return &analysed_; }
 
   void limit_folding(const Backend& backend, std::uint32_t kernel, KernelFacts& facts) override;
   std::shared_ptr<const LoadedKernel> load(Backend& backend, std::uint32_t kernel, const KernelFacts& facts,
@@ -47,7 +49,6 @@ class TaskCode final : public TaskKernels {
 
  private:
   TaskSignature signature_;
-  Digest key_;
   AnalysedTask analysed_;
   std::mutex mutex_;
   std::map<std::pair<const Backend*, std::uint32_t>, FoldingHistory> histories_;

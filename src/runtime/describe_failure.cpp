@@ -15,8 +15,8 @@ const char* name_of(ObjectKind kind) {
 
 }  // namespace
 
-Error task_failure(const GraphSnapshot& graph, std::uint32_t task, const std::string& cause) {
-  return Error(text("task \"{0}\" failed on {1}: {2}", graph.tasks[task].name, graph.device_id, cause));
+Error task_failure(const GraphSnapshot& graph, const BoundTask& task, const std::string& cause) {
+  return Error(text("task \"{0}\" failed on {1}: {2}", task.record->name, graph.device_id, cause));
 }
 
 std::string describe_failure(const BoundTask& task, std::uint32_t number, const Status& status) {

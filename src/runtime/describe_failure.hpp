@@ -11,7 +11,7 @@
 
 namespace gyre {
 
-Error task_failure(const GraphSnapshot& graph, std::uint32_t task, const std::string& cause);
+Error task_failure(const GraphSnapshot& graph, const BoundTask& task, const std::string& cause);
 
 std::string describe_failure(const BoundTask& task, std::uint32_t number, const Status& status);
 

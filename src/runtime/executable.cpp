@@ -16,8 +16,8 @@ constexpr std::uint64_t reserved_share = 16;
 }  // namespace
 
 Executable::Executable(const GraphSnapshot& graph, const Placement& placement, Queues& queues,
-                       const Executable* previous)
-    : placement_(placement), planned_(graph, placement) {
+                       const Executable* previous, bool optimises)
+    : placement_(placement), planned_(graph, placement, optimises) {
   const auto free_bytes = [&]() -> std::optional<std::uint64_t> {
     const std::optional<std::size_t> free = queues.backend.free_bytes();
     if (!free) return std::nullopt;
@@ -26,11 +26,21 @@ Executable::Executable(const GraphSnapshot& graph, const Placement& placement, Q
   for (const auto [number, described] : llvm::enumerate(graph.entries)) {
     Program program = planned_.schedule_entry(number, free_bytes);
     if (prints(Listing::program))
-      print_listing("program of " + described.name + " for " + graph.device_id, to_text(program, graph.tasks));
-    if (prints(Listing::dot)) print_listing("steps of " + described.name, to_dot(program, graph.tasks));
+      print_listing("program of " + described.name + " for " + graph.device_id,
+                    to_text(program, planned_.tasks) + planned_.explain(number));
+    if (prints(Listing::dot)) print_listing("steps of " + described.name, to_dot(program, planned_.tasks));
     entries_.emplace_back(planned_, std::move(program), queues, compiled_kernels_);
   }
   if (previous != nullptr) earlier_recordings_ = previous->stats(0).cuda_graphs;
+}
+
+std::unique_ptr<Executable> Executable::make(const GraphSnapshot& graph, const Placement& placement, Queues& queues,
+                                             const Executable* previous) {
+  try {
+    return std::make_unique<Executable>(graph, placement, queues, previous, true);
+  } catch (const OutOfMemory&) {
+    return std::make_unique<Executable>(graph, placement, queues, previous, false);
+  }
 }
 
 void Executable::allocate(Backend& backend, Executable* previous) {

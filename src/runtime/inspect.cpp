@@ -74,7 +74,7 @@ struct DryPlan {
   DryPlan(const TaskGraph& graph, int compute_capability, const Options& options)
       : target(typical_gpu(compute_capability)),
         snapshot({&graph, 1}, options, text("sm_{0}", compute_capability), target.traits()),
-        planned(snapshot, place_buffers(snapshot.tasks).placement),
+        planned(snapshot, place_buffers(snapshot.tasks).placement, true),
         program(planned.schedule_entry(0)) {}
 
   cuda::PtxTarget target;
@@ -87,7 +87,7 @@ struct DryPlan {
 
 std::vector<StepInfo> list_steps(const TaskGraph& graph, int compute_capability, const Options& options) {
   const DryPlan plan(graph, compute_capability, options);
-  return describe_steps(plan.program, plan.snapshot.tasks);
+  return describe_steps(plan.program, plan.planned.tasks);
 }
 
 std::vector<std::string> generate_ptx(const TaskGraph& graph, int compute_capability, const Options& options) {
@@ -96,8 +96,9 @@ std::vector<std::string> generate_ptx(const TaskGraph& graph, int compute_capabi
   std::vector<std::string> listings;
   for (const auto [task, variants] : llvm::enumerate(program.kernels)) {
     if (variants.empty()) continue;
-    snapshot.on_behalf_of(task, [&] {
-      if (const auto& prebuilt = snapshot.tasks[task].prebuilt) {
+    const detail::TaskRecord& record = *planned.tasks[task].record;
+    snapshot.on_behalf_of(record, [&] {
+      if (const auto& prebuilt = record.prebuilt) {
         if (auto ptx = cuda::prebuilt_ptx(*prebuilt->image, compute_capability)) listings.push_back(*std::move(ptx));
         return;
       }

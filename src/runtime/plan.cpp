@@ -33,9 +33,10 @@ void Plan::rebind_buffers(const detail::BufferArgument& old, const detail::Buffe
 Device Plan::device() const { return state().device(); }
 Stats Plan::stats() const { return state().stats(); }
 std::string Plan::explain(std::string_view graph) const {
-  return to_text(state().program(graph), state().graph().tasks);
+  const PlannedGraph& planned = state().planned();
+  return to_text(state().program(graph), planned.tasks) + planned.explain(planned.graph.find_entry(graph));
 }
-std::string Plan::dot(std::string_view graph) const { return to_dot(state().program(graph), state().graph().tasks); }
+std::string Plan::dot(std::string_view graph) const { return to_dot(state().program(graph), state().planned().tasks); }
 
 Profile Plan::profile() const {
   if (!state().graph().profiler) throw Error("this plan has no profile: build it with Options::profile");

@@ -14,11 +14,11 @@
 namespace gyre {
 
 void Plan::State::check_devices() const {
-  for (const auto [number, task] : llvm::enumerate(graph_.tasks)) {
+  for (const detail::TaskRecord& task : graph_.tasks) {
     for (const detail::BufferArgument& buffer : task.buffers) {
       const Backend* home = buffer.storage.device;
       if (home == nullptr || home == &device_.backend()) continue;
-      graph_.on_behalf_of(number, [&] {
+      graph_.on_behalf_of(task, [&] {
         throw Refusal(text("argument {0} is a DeviceArray on {1}", buffer.position, home->info().id), "",
                       "Build the plan for that device, or make the array on this one.");
       });
@@ -73,7 +73,7 @@ void Plan::State::place(const RangeSet& alive) {
     executable_->bind(addresses, kept_, alive);
   } else {
     land();
-    auto next = std::make_unique<Executable>(graph_, placement, queues_, executable_.get());
+    auto next = Executable::make(graph_, placement, queues_, executable_.get());
     is_bound_ = false;
     next->allocate(device_.backend(), executable_.get());
     next->bind(addresses, kept_, alive);

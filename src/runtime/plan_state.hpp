@@ -29,6 +29,7 @@ class Plan::State {
   [[nodiscard]] bool is_running_here() const { return running_on_ == std::this_thread::get_id(); }
   [[nodiscard]] Device device() const { return device_; }
   [[nodiscard]] const GraphSnapshot& graph() const { return graph_; }
+  [[nodiscard]] const PlannedGraph& planned() const { return executable_->planned(); }
   [[nodiscard]] const Program& program(std::string_view graph) const;
   [[nodiscard]] Stats stats() const;
 

@@ -69,22 +69,23 @@ std::size_t GraphSnapshot::find_entry(std::string_view graph) const {
   return found - entries.begin();
 }
 
-void GraphSnapshot::on_behalf_of(std::size_t task, llvm::function_ref<void()> action) const {
+void GraphSnapshot::on_behalf_of(const detail::TaskRecord& task, llvm::function_ref<void()> action) const {
   try {
     action();
   } catch (const Refusal& refusal) {
-    throw Error(text("task \"{0}\" cannot run on {1}: {2}", tasks[task].name, device_id, refusal.what()));
+    throw Error(text("task \"{0}\" cannot run on {1}: {2}", task.name, device_id, refusal.what()));
   }
 }
 
-void GraphSnapshot::compile_each(std::size_t count, llvm::function_ref<std::size_t(std::size_t piece)> task_of,
+void GraphSnapshot::compile_each(std::size_t count,
+                                 llvm::function_ref<const detail::TaskRecord&(std::size_t piece)> task_of,
                                  llvm::function_ref<void(std::size_t piece)> action) const {
   std::vector<std::exception_ptr> failures(count);
   const auto compile = [&](std::size_t piece) {
-    const detail::TaskRecord& task = tasks[task_of(piece)];
+    const detail::TaskRecord& task = task_of(piece);
     const bool has_code = task.is_kernel() || task.library;
     const NvtxRange range(options.nvtx && has_code, "compile", task.name);
-    const auto work = [&] { on_behalf_of(task_of(piece), [&] { action(piece); }); };
+    const auto work = [&] { on_behalf_of(task, [&] { action(piece); }); };
     (profiler && has_code) ? profiler->time(task.name, "compile", 0, work) : work();
   };
   for_each_box({static_cast<std::int64_t>(count), 1, 1}, [&](const Extents& begin, const Extents& end) {
@@ -102,46 +103,115 @@ void GraphSnapshot::compile_each(std::size_t count, llvm::function_ref<std::size
   }
 }
 
-PlannedGraph::PlannedGraph(const GraphSnapshot& snapshot, const Placement& placement)
+PlannedGraph::PlannedGraph(const GraphSnapshot& snapshot, const Placement& placement, bool optimises)
     : graph(snapshot),
       regions(placement.regions),
       modes(find_modes(graph.tasks, placement)),
-      code(graph.tasks.size()),
-      calls(graph.tasks.size()),
-      tasks(graph.tasks.size()),
-      planned(graph.tasks.size()) {
-  graph.compile_each(tasks.size(), std::identity(), [&](std::size_t number) {
-    TaskPlan plan = prepare_task(graph, placement, modes, number);
+      users_buffers(placement.buffers),
+      entries(graph.entries) {
+  std::vector<TaskPlan> plans(graph.tasks.size());
+  graph.compile_each(
+      plans.size(), [&](std::size_t number) -> auto& { return graph.tasks[number]; },
+      [&](std::size_t number) { plans[number] = prepare_task(graph, placement, modes, number); });
+  regions.resize(regions.size() + plans.size(), {.memory = Memory::scratch});
+  if (llvm::any_of(graph.tasks, [](const detail::TaskRecord& task) { return task.grid.has_value(); })) {
+    take(plans);
+    check_early_accesses();
+  }
+  take(optimises && graph.options.fuse ? optimise_graphs(std::move(plans)) : std::move(plans));
+  add_scratch();
+}
+
+void PlannedGraph::take(std::vector<TaskPlan> plans) {
+  code.resize(plans.size());
+  calls.resize(plans.size());
+  tasks.resize(plans.size());
+  planned.resize(plans.size());
+  for (const auto [number, plan] : llvm::enumerate(plans)) {
     code[number] = std::move(plan.code);
     calls[number] = std::move(plan.call);
     tasks[number] = std::move(plan.task);
     planned[number] = std::move(plan.steps);
-  });
-  const auto add_scratch = [&](std::uint64_t bytes) {
-    regions.push_back({.memory = Memory::scratch, .bytes = bytes, .place = scratch_bytes});
-    scratch_bytes += llvm::alignTo(bytes, detail::allocation_alignment);
-  };
-  // A library's workspace is a temp, so calls that follow each other share one.
-  for (const BoundTask& task : tasks) {
-    const std::uint64_t bytes = task.buffers.back().bytes;
-    task.record->library ? regions.push_back({.memory = Memory::temp, .bytes = bytes}) : add_scratch(bytes);
+    if (plan.record) records_.push_back(std::move(plan.record));
   }
-  const bool has_status = llvm::any_of(tasks, [](const BoundTask& task) { return task.summary->kernels_may_fail; });
-  add_scratch(has_status ? sizeof(Status) : 0);
 }
 
-Program PlannedGraph::schedule_entry(std::size_t entry,
-                                     llvm::function_ref<std::optional<std::uint64_t>()> free_bytes) const {
-  const auto& [name, first, end] = graph.entries[entry];
-  const GraphView view{regions, modes, tasks, planned, first, end, graph.traits, graph.options};
-  const bool is_one_graph = entry != 0 || graph.entries.size() == 1;
-  if (const auto conflict = is_one_graph ? find_early_conflict(view) : std::nullopt) {
-    graph.on_behalf_of(conflict->first, [&] {
+void PlannedGraph::check_early_accesses() const {
+  for (const auto& [name, first, end] : llvm::ArrayRef(entries).drop_front(entries.size() > 1 ? 1 : 0)) {
+    const auto conflict =
+        find_early_conflict({regions, modes, tasks, planned, first, end, graph.traits, graph.options});
+    if (!conflict) continue;
+    graph.on_behalf_of(graph.tasks[conflict->first], [&] {
       throw Refusal(text("before its wait_for_predecessors it touches memory that it shares with \"{0}\"",
                          graph.tasks[conflict->second].name),
                     "", "That task may still be running. Have every thread that touches that memory wait first.");
     });
   }
+}
+
+// Each graph can run alone, so nothing is fused across two.
+std::vector<TaskPlan> PlannedGraph::optimise_graphs(std::vector<TaskPlan> plans) {
+  const std::vector<Region> users(regions.begin(), regions.begin() + std::ssize(modes));
+  const auto plan = [&](std::vector<Fusion> fusions) {
+    const std::size_t first_scratch = regions.size();
+    regions.resize(first_scratch + fusions.size(), {.memory = Memory::scratch});
+    std::vector<std::optional<TaskPlan>> fused(fusions.size());
+    std::vector<std::string> refusals(fusions.size());
+    const auto prepare = [&](std::size_t number) {
+      try {
+        fused[number] = prepare_fusion(graph, fusions[number], first_scratch + number);
+      } catch (const InternalError&) {
+        throw;
+      } catch (const Refusal& refusal) {
+        refusals[number] = text("not fused after all \"{0}\": {1}", fusions[number].record.name, refusal.what());
+      }
+    };
+    graph.compile_each(fusions.size(), [&](std::size_t number) -> auto& { return fusions[number].record; }, prepare);
+    notes_.back().insert_range(llvm::make_filter_range(refusals, std::not_fn(&std::string::empty)));
+    return fused;
+  };
+  std::vector<TaskPlan> all;
+  for (auto& [name, first, end] : llvm::drop_begin(entries, entries.size() > 1 ? 1 : 0)) {
+    const auto from = std::make_move_iterator(plans.begin());
+    std::vector<TaskPlan> own =
+        optimise({from + first, from + end}, {graph.traits, users, plan, notes_.emplace_back()});
+    first = all.size();
+    std::ranges::move(own, std::back_inserter(all));
+    entries[0].end = end = all.size();
+  }
+  return all;
+}
+
+void PlannedGraph::add_scratch() {
+  const auto scratch_of = [&](std::uint64_t bytes) {
+    scratch_bytes += llvm::alignTo(bytes, detail::allocation_alignment);
+    return Region{.memory = Memory::scratch,
+                  .bytes = bytes,
+                  .place = scratch_bytes - llvm::alignTo(bytes, detail::allocation_alignment)};
+  };
+  // A library's workspace is a temp, so calls that follow each other share one.
+  for (const BoundTask& task : tasks) {
+    const Place& own = task.buffers.back();
+    regions[own.region] =
+        task.record->library ? Region{.memory = Memory::temp, .bytes = own.bytes} : scratch_of(own.bytes);
+  }
+  const bool has_status = llvm::any_of(tasks, [](const BoundTask& task) { return task.summary->kernels_may_fail; });
+  regions.push_back(scratch_of(has_status ? sizeof(Status) : 0));
+}
+
+std::string PlannedGraph::explain(std::size_t entry) const {
+  std::string lines;
+  for (const auto [number, notes] : llvm::enumerate(notes_)) {
+    if (entry != 0 && entry != number + 1) continue;
+    for (const std::string& note : notes) lines += note + '\n';
+  }
+  return lines;
+}
+
+Program PlannedGraph::schedule_entry(std::size_t entry,
+                                     llvm::function_ref<std::optional<std::uint64_t>()> free_bytes) const {
+  const auto& [name, first, end] = entries[entry];
+  const GraphView view{regions, modes, tasks, planned, first, end, graph.traits, graph.options};
   std::uint64_t fixed = scratch_bytes;
   for (std::uint32_t region = 0; region < modes.size(); ++region)
     fixed += view.is_kept(region) ? regions[region].bytes : 0;
@@ -155,7 +225,7 @@ Program PlannedGraph::schedule_entry(std::size_t entry,
   try {
     return schedule(view, lay_out_memory(view, room_for));
   } catch (const Refusal& refusal) {
-    throw Error(text("graph \"{0}\" is out of memory on {1}: {2}", name, graph.device_id, refusal.what()));
+    throw OutOfMemory(text("graph \"{0}\" is out of memory on {1}: {2}", name, graph.device_id, refusal.what()));
   }
 }
 

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include <gyre/error.hpp>
+#include "optimiser/optimise.hpp"
 #include "planner/graph_view.hpp"
 #include "runtime/code_cache.hpp"
 #include "runtime/prepare_call.hpp"
@@ -44,27 +46,47 @@ struct GraphSnapshot {
   [[nodiscard]] std::size_t find_entry(std::string_view graph) const;
 
   /// Turns a `Refusal` from `action` into an `Error` that names the task.
-  void on_behalf_of(std::size_t task, llvm::function_ref<void()> action) const;
+  void on_behalf_of(const detail::TaskRecord& task, llvm::function_ref<void()> action) const;
   /// The same for pieces of compilation, which run side by side. It throws for the first that fails.
-  void compile_each(std::size_t count, llvm::function_ref<std::size_t(std::size_t piece)> task_of,
+  void compile_each(std::size_t count, llvm::function_ref<const detail::TaskRecord&(std::size_t piece)> task_of,
                     llvm::function_ref<void(std::size_t piece)> action) const;
 };
 
+/// From `PlannedGraph::schedule_entry`.
+class OutOfMemory : public Error {
+  using Error::Error;
+};
+
 struct PlannedGraph {
-  PlannedGraph(const GraphSnapshot& snapshot, const Placement& placement);
+  PlannedGraph(const GraphSnapshot& snapshot, const Placement& placement, bool optimises);
 
   /// `free_bytes` is asked only when much is wanted.
   [[nodiscard]] Program schedule_entry(std::size_t entry,
                                        llvm::function_ref<std::optional<std::uint64_t>()> free_bytes = {}) const;
+  /// What the optimiser did to an entry.
+  [[nodiscard]] std::string explain(std::size_t entry) const;
 
   const GraphSnapshot& graph;
   std::vector<Region> regions;  // See `GraphView`.
   std::vector<RegionModes> modes;
+  std::vector<std::vector<Place>> users_buffers;  // By task of the snapshot.
+
+  // These are by task after optimising.
+  std::vector<GraphSnapshot::Entry> entries;
   std::vector<std::shared_ptr<TaskKernels>> code;  // Null for what is no kernel.
-  std::vector<ServedCall> calls;                   // By task too.
+  std::vector<ServedCall> calls;
   std::vector<BoundTask> tasks;
   std::vector<PlannedTask> planned;
   std::uint64_t scratch_bytes = 0;
+
+ private:
+  void take(std::vector<TaskPlan> plans);
+  void check_early_accesses() const;
+  std::vector<TaskPlan> optimise_graphs(std::vector<TaskPlan> plans);
+  void add_scratch();
+
+  std::vector<std::shared_ptr<const detail::TaskRecord>> records_;  // Those that the optimiser made.
+  std::vector<Notes> notes_;                                        // By graph.
 };
 
 }  // namespace gyre

@@ -4,13 +4,9 @@
 #include <gyre/provider.hpp>
 
 #include "backends/backend.hpp"
+#include "planner/task_plan.hpp"
 
 namespace gyre {
-
-struct ServedCall {
-  std::string provider;
-  std::shared_ptr<PreparedCall> prepared;
-};
 
 /// Asks each provider in turn, or the one that is `pinned`. Throws a `Refusal` with their reasons if none serves it.
 ServedCall prepare_call(Backend& backend, const Call& call, const std::string& pinned);

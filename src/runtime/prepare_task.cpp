@@ -92,18 +92,31 @@ std::vector<Known> known_fields(const TaskRecord& task, std::span<const Place> p
   return known;
 }
 
-BoundTask bind_task(const GraphSnapshot& graph, const Placement& placement, std::uint32_t number,
-                    const TaskSummary& summary) {
-  const TaskRecord& record = graph.tasks[number];
+BoundTask bind_task(const GraphSnapshot& graph, const TaskRecord& record, std::vector<Place> buffers,
+                    std::uint32_t scratch, const TaskSummary& summary) {
   BoundTask task{.record = &record,
                  .summary = &summary,
-                 .buffers = placement.buffers[number],
-                 .fields = known_fields(record, placement.buffers[number]),
+                 .fields = known_fields(record, buffers),
                  .checked = graph.is_checked(record),
                  .may_fail = summary.kernels_may_fail && (!summary.only_emulations_fail || graph.traits.emulates)};
-  task.buffers.push_back({.region = static_cast<std::uint32_t>(placement.regions.size() + number),
-                          .bytes = record.repetition ? sizeof(std::int64_t) : summary.scratch_bytes});
+  task.buffers = std::move(buffers);
+  task.buffers.push_back(
+      {.region = scratch, .bytes = record.repetition ? sizeof(std::int64_t) : summary.scratch_bytes});
   return task;
+}
+
+BoundTask bind_task(const GraphSnapshot& graph, const Placement& placement, std::uint32_t number,
+                    const TaskSummary& summary) {
+  return bind_task(graph, graph.tasks[number], placement.buffers[number], placement.regions.size() + number, summary);
+}
+
+TaskPlan plan_kernels(const GraphSnapshot& graph, std::shared_ptr<TaskKernels> code, BoundTask task) {
+  task.analysed = code->analysed();
+  PlannedTask steps = (task.record->prebuilt ? plan_prebuilt : plan_task)(task, graph.traits);
+  for (std::optional<KernelFacts>& facts : steps.kernels) {
+    if (facts) facts->fast_math = task.record->options.fast_math.value_or(graph.options.fast_math);
+  }
+  return {.code = std::move(code), .task = std::move(task), .steps = std::move(steps)};
 }
 
 // Of a host task, or of the test of a repeat.
@@ -147,15 +160,20 @@ TaskPlan plan_one(const GraphSnapshot& graph, const Placement& placement, std::u
                   std::vector<std::uint32_t> opened) {
   const TaskRecord& record = graph.tasks[number];
   std::shared_ptr<TaskKernels> code = code_of(graph, record, placement.buffers[number], std::move(opened));
-  BoundTask task = bind_task(graph, placement, number, code->summary());
-  PlannedTask steps = (record.prebuilt ? plan_prebuilt : plan_task)(task, graph.traits);
-  for (std::optional<KernelFacts>& facts : steps.kernels) {
-    if (facts) facts->fast_math = record.options.fast_math.value_or(graph.options.fast_math);
-  }
-  return {.code = std::move(code), .task = std::move(task), .steps = std::move(steps)};
+  return plan_kernels(graph, code, bind_task(graph, placement, number, code->summary()));
 }
 
 }  // namespace
+
+TaskPlan prepare_fusion(const GraphSnapshot& graph, Fusion fusion, std::uint32_t scratch) {
+  const auto record = std::make_shared<const TaskRecord>(std::move(fusion.record));
+  const std::shared_ptr<TaskCode> code = TaskCode::get(fusion.signature);
+  BoundTask task = bind_task(graph, *record, std::move(fusion.buffers), scratch, code->summary());
+  task.is_fused = true;
+  TaskPlan plan = plan_kernels(graph, code, std::move(task));
+  plan.record = record;
+  return plan;
+}
 
 TaskPlan prepare_task(const GraphSnapshot& graph, const Placement& placement, std::span<const RegionModes> modes,
                       std::uint32_t number) {

@@ -107,7 +107,7 @@ void Runner::run_on_host(const Operation& operation, const RunSettings& settings
     return;
   }
   const char* kind = copy != nullptr ? "stage" : "host";
-  const std::string& name = settings.tasks[step.task].name;
+  const std::string& name = settings.tasks[step.task].record->name;
   const NvtxRange range(settings.nvtx, kind, name);
   settings.stopwatch != nullptr
       ? settings.stopwatch->profiler.time(name, kind, copy != nullptr ? copy->to.bytes : 0, work->run)
@@ -121,7 +121,7 @@ void Runner::issue(const Operation& operation, Lane lane, bool overlaps, const R
       enqueue();
       return;
     }
-    const std::string& name = settings.tasks[operation.step->task].name;
+    const std::string& name = settings.tasks[operation.step->task].record->name;
     const NvtxRange range(settings.nvtx, kind, name);
     settings.stopwatch != nullptr
         ? settings.stopwatch->time(queue, {.task = name, .kind = kind, .track = name_of(lane), .bytes = bytes}, enqueue)
@@ -129,7 +129,7 @@ void Runner::issue(const Operation& operation, Lane lane, bool overlaps, const R
   };
   const auto launch = [&](const BoundLaunch& bound) {
     if (prints_launches_) {
-      print_listing(text("launch of \"{0}\" kernel {1}", settings.tasks[bound.task].name, bound.kernel),
+      print_listing(text("launch of \"{0}\" kernel {1}", settings.tasks[bound.task].record->name, bound.kernel),
                     text("  {0}\n", bound.loaded->describe_launch(bound.extents)));
     }
     observe("kernel", 0, [&] { queue.launch(bound, overlaps); });

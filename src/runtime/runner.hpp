@@ -8,9 +8,9 @@ namespace gyre {
 
 /// What is particular to one execution.
 struct RunSettings {
-  std::span<const detail::TaskRecord> tasks{};  // For their names.
-  std::shared_ptr<Event> inputs{};              // To record at `ReleaseInputs`...
-  llvm::function_ref<void()> on_release{};      // ...and to call once that is queued.
+  std::span<const BoundTask> tasks{};       // For their names.
+  std::shared_ptr<Event> inputs{};          // To record at `ReleaseInputs`...
+  llvm::function_ref<void()> on_release{};  // ...and to call once that is queued.
   Stopwatch* stopwatch = nullptr;
   bool nvtx = false;
 };

@@ -5,9 +5,10 @@ target_include_directories(gyre-test-runtime PRIVATE ${PROJECT_BINARY_DIR}/src)
 target_link_libraries(gyre-test-runtime PRIVATE gyre_internal)
 target_compile_options(gyre-test-runtime PRIVATE -fsanitize=thread -gline-tables-only -DNDEBUG)
 add_dependencies(gyre-test-runtime gyre_source_digest)
+target_precompile_headers(gyre-test-runtime PRIVATE ${PROJECT_SOURCE_DIR}/src/precompiled.hpp)
 
 add_executable(gyre-test-threads threads.cpp $<TARGET_OBJECTS:gyre_shared_passes> ${PROJECT_BINARY_DIR}/src/device_library.o
-                                 "$<FILTER:$<TARGET_OBJECTS:gyre>,EXCLUDE,/runtime/[^/]*$|/workers\\.cpp|device_library>")
+                                 "$<FILTER:$<TARGET_OBJECTS:gyre>,EXCLUDE,/runtime/[^/]*$|/workers\\.cpp|device_library|cmake_pch>")
 set_source_files_properties(${PROJECT_BINARY_DIR}/src/device_library.o PROPERTIES GENERATED ON)
 add_dependencies(gyre-test-threads gyre)
 target_include_directories(gyre-test-threads PRIVATE ${PROJECT_SOURCE_DIR}/include)

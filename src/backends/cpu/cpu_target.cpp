@@ -48,7 +48,11 @@ DeviceTraits CpuTarget::traits() const {
           .max_lanes = max_lanes,
           .max_groups = {INT32_MAX, INT32_MAX, INT32_MAX},
           .max_shared_bytes = max_shared_bytes,
-          .max_cluster = max_cluster};
+          .max_cluster = max_cluster,
+          .processors = 8,  // The same plan on every machine, so that sums are too.
+          .launch_seconds = 2e-6,
+          .bytes_per_second = 6e10,
+          .instructions_per_second = 4e11};
 }
 
 std::string CpuTarget::compile(const KernelRequest& request) const {

@@ -113,7 +113,11 @@ DeviceTraits PtxTarget::traits() const {
           .max_groups = max_grid,
           .max_shared_bytes = model_.max_shared_bytes,
           .max_cluster = architecture_ >= 90 ? max_cluster : 1,
-          .overlaps_launches = architecture_ >= 90};
+          .overlaps_launches = architecture_ >= 90,
+          .processors = model_.multiprocessors,
+          .launch_seconds = 1.2e-6,
+          .bytes_per_second = model_.multiprocessors * 21e9,
+          .instructions_per_second = model_.multiprocessors * 200e9};
 }
 
 std::string PtxTarget::compile(const KernelRequest& request) const {
