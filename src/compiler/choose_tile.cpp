@@ -41,6 +41,7 @@ struct Traits {
   bool shares_along_x = false;
   bool shares_along_y = false;
   bool stays_scalar = false;
+  std::int64_t lanes_along_y = 1;  // For the accesses that are contiguous only that way to fill whole vectors.
 };
 
 class Surveyor {
@@ -86,17 +87,17 @@ class Surveyor {
     return count;
   }
 
-  const SCEV* address_at(Value* pointer, std::uint64_t x) {
+  const SCEV* address_at(Value* pointer, std::uint64_t position, unsigned dimension = 0) {
     ScalarEvolution& evolution = analysis_.evolution;
-    Argument* index = KernelAbi::index(body_, 0);
-    ValueToSCEVMapTy values{{index, evolution.getConstant(index->getType(), x)}};
+    Argument* index = KernelAbi::index(body_, dimension);
+    ValueToSCEVMapTy values{{index, evolution.getConstant(index->getType(), position)}};
     return SCEVParameterRewriter::rewrite(evolution.getSCEV(pointer), evolution, values);
   }
 
-  // How many bytes the address moves from one x to the next, if that is a small constant.
-  std::optional<std::int64_t> stride_along_x(Value* pointer) {
-    const auto* stride = dyn_cast<SCEVConstant>(
-        analysis_.evolution.getMinusSCEV(address_at(pointer, max_stride + 1), address_at(pointer, max_stride)));
+  // How many bytes the address moves from one iteration to the next, if that is a small constant.
+  std::optional<std::int64_t> stride_along(unsigned dimension, Value* pointer) {
+    const auto* stride = dyn_cast<SCEVConstant>(analysis_.evolution.getMinusSCEV(
+        address_at(pointer, max_stride + 1, dimension), address_at(pointer, max_stride, dimension)));
     if (stride == nullptr || stride->isZero() || stride->getAPInt().abs().ugt(max_stride)) return std::nullopt;
     return stride->getAPInt().abs().getSExtValue();
   }
@@ -113,7 +114,11 @@ class Surveyor {
   }
 
   void survey_access(const Instruction& access, Value* pointer) {
-    const std::optional<std::int64_t> stride = stride_along_x(pointer);
+    const std::optional<std::int64_t> stride = stride_along(0, pointer);
+    if (!stride && variation_.of(pointer) == (along_x | along_y) && loops_.empty()) {
+      if (const auto down = stride_along(1, pointer))
+        traits_.lanes_along_y = std::max({traits_.lanes_along_y, std::int64_t{2}, limits_.vector_bytes / *down});
+    }
     if (stride) {
       traits_.vector_lanes =
           std::max(traits_.vector_lanes, limits_.vector_bytes / std::gcd(limits_.vector_bytes, *stride));
@@ -167,10 +172,12 @@ Tiling choose_tile(Function& body, ArrayRef<ConstantInt*> extents, std::int64_t 
   const Traits traits = surveyor.survey();
   Tiling tiling{
       .work = traits.work, .has_loops = surveyor.has_loops(), .has_divergent_loops = surveyor.has_divergent_loops()};
+  tiling.is_transposing = traits.lanes_along_y > 1;
+  tiling.rereads_columns = tiling.has_loops && traits.shares_along_y;
   if (tiling.has_divergent_loops || traits.stays_scalar || (!tiling.has_loops && limits.is_cpu)) return tiling;
 
   const std::int64_t lanes = std::min(lane_budget, limits.max_instructions / traits.size);
-  if (!traits.can_form_vectors && !tiling.has_loops && !traits.overlaps_along_x) {
+  if (!traits.can_form_vectors && !tiling.has_loops && !traits.overlaps_along_x && !tiling.is_transposing) {
     // Neighbouring iterations gain nothing from one thread, and a warp's scalar accesses must stay contiguous.
     const bool is_long =
         extents[0] != nullptr ? leaves_little(*extents[0], woven_lanes * warp_size) : extents.size() == 1;
@@ -186,6 +193,8 @@ Tiling choose_tile(Function& body, ArrayRef<ConstantInt*> extents, std::int64_t 
   if (extents.size() > 1 && traits.shares_along_y) {
     tiling.size[1] = fit(extents[1], std::min(tiling.has_loops ? max_rows : max_rows / 2, lanes / tiling.size[0]));
   }
+  if (tiling.is_transposing)
+    tiling.size[1] = fit(extents[1], std::min({traits.lanes_along_y, max_rows, lanes / tiling.size[0]}));
   return tiling;
 }
 

@@ -29,6 +29,8 @@ struct Tiling {
   double work = 1;  // Roughly how many instructions one iteration executes.
   bool has_loops = false;
   bool has_divergent_loops = false;
+  bool is_transposing = false;   // Some access is contiguous along y, and far apart along x.
+  bool rereads_columns = false;  // A loop in it loads the same for every row.
 
   /// The iterations that are covered whole or not at all.
   [[nodiscard]] std::int64_t unit(std::size_t dimension) const {

@@ -29,14 +29,7 @@ Group::Group(Piece& piece)
 double Group::seconds(const DeviceTraits& device) const {
   double work = 0;
   for (const Member& member : members) work += member.piece->work * member.piece->iterations();
-  const double bytes = count_bytes(footprint.read) + count_bytes(footprint.written);
-  return device.launch_seconds + std::max(bytes / device.bytes_per_second, work / device.instructions_per_second);
-}
-
-double count_bytes(std::span<const Place> places) {
-  double bytes = 0;
-  for (const Place& place : places) bytes += static_cast<double>(place.bytes);
-  return bytes;
+  return device.seconds_for(count_bytes(footprint.read) + count_bytes(footprint.written), work);
 }
 
 }  // namespace gyre

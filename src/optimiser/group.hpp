@@ -19,6 +19,7 @@ struct Elements {
   std::int64_t first = 0;  // From the start of the region.
   std::int64_t stride = 0;
   std::int64_t pitch = 0;
+  std::int64_t height = 0;
 
   bool operator==(const Elements&) const = default;
 };
@@ -69,7 +70,5 @@ struct Group : Layout {
 };
 
 using Groups = std::vector<Group>;
-
-double count_bytes(std::span<const Place> places);
 
 }  // namespace gyre

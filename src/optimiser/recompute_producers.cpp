@@ -22,18 +22,24 @@ std::optional<Elements> elements_written(const Piece& piece, std::uint32_t regio
     if (!touch.can_be_redirected() || !touch.walk || touch.times != 1 || !touch.walk->inner.empty())
       return std::nullopt;
     const Walk& walk = *touch.walk;
-    if (!found) found = {touch.buffer, walk.start, walk.parallel[0].stride, walk.parallel[1].stride};
-    if (*found != Elements{touch.buffer, found->first, walk.parallel[0].stride, walk.parallel[1].stride})
-      return std::nullopt;
+    const auto placed_at = [&](std::int64_t first) {
+      return Elements{touch.buffer, first, walk.parallel[0].stride, walk.parallel[1].stride, walk.parallel[2].stride};
+    };
+    if (!found) found = placed_at(walk.start);
+    if (*found != placed_at(found->first)) return std::nullopt;
     found->first = std::min(found->first, walk.start);
     end = std::max(end, walk.start + static_cast<std::int64_t>(walk.size));
   }
   if (!found) return found;
   if (piece.rank == 0) found->stride = end - found->first;
-  if (found->stride < end - found->first || found->stride > max_element_bytes || found->pitch % found->stride != 0)
-    return std::nullopt;
-  found->pitch /= found->stride;
-  return piece.rank < 2 || found->pitch >= piece.extents[0] ? found : std::nullopt;
+  if (found->stride < end - found->first || found->stride > max_element_bytes) return std::nullopt;
+  // From bytes to steps of the dimension below.
+  const auto nests = [](std::int64_t& outer, std::int64_t inner, std::int64_t count) {
+    return inner > 0 && std::exchange(outer, outer / inner) % inner == 0 && outer >= count;
+  };
+  const bool is_dense = (piece.rank < 3 || nests(found->height, found->pitch, piece.extents[1])) &&
+                        (piece.rank < 2 || nests(found->pitch, found->stride, piece.extents[0]));
+  return is_dense ? found : std::nullopt;
 }
 
 /// Works out where each access goes in a layout with recomputed members, and whether that is right and worth it.
@@ -79,9 +85,9 @@ class Resolver {
 
   const char* take_stores(Member& member) {
     const Piece& piece = *member.piece;
-    if (piece.kernel().reduces || piece.rank > 2 || piece.has_team_loops || !piece.facts().atomic_updates.empty() ||
+    if (piece.kernel().reduces || piece.has_team_loops || !piece.facts().atomic_updates.empty() ||
         (piece.rank == 0 && piece.kernel().has_loops))
-      return "the first is no plain map of one or two dimensions";
+      return "the first is no plain map";
     for (const Touch& touch : piece.touches) {
       if (!touch.writes()) continue;
       const std::optional<Elements> elements = elements_written(piece, touch.buffer.region);

@@ -109,7 +109,7 @@ class RecipeWriter {
       const PartArgument first =
           address(elements.buffer, elements.first - static_cast<std::int64_t>(elements.buffer.offset));
       recipe().cells.push_back(
-          {*first.buffer, first.value, elements.stride, elements.pitch != 0 ? size(elements.pitch) : Quantity()});
+          {*first.buffer, first.value, elements.stride, size(elements.pitch), size(elements.height)});
     }
     for (const auto [number, buffer] : llvm::enumerate(fusion_.buffers)) {
       const auto is_kept = [&](const Place& place) { return place.meets(buffer) && !covers(group.dead, place); };

@@ -98,6 +98,12 @@ Place touched_by(const Access& access, std::uint32_t buffer, const BoundTask& ta
   return {.region = whole.region, .offset = whole.offset + begin, .bytes = end - begin};
 }
 
+double count_bytes(std::span<const Place> places) {
+  double bytes = 0;
+  for (const Place& place : places) bytes += static_cast<double>(place.bytes);
+  return bytes;
+}
+
 bool meet(std::span<const Place> some, std::span<const Place> others) {
   return llvm::any_of(some,
                       [&](const Place& one) { return llvm::any_of(others, std::bind_front(&Place::meets, one)); });

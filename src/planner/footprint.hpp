@@ -21,6 +21,7 @@ struct Footprint {
   void append(const Footprint& later);
 };
 
+double count_bytes(std::span<const Place> places);
 bool meet(std::span<const Place> some, std::span<const Place> others);
 /// Whether one of `places` holds all of `place`.
 bool covers(std::span<const Place> places, const Place& place);

@@ -26,6 +26,11 @@ struct DeviceTraits {
   double launch_seconds = 0;
   double bytes_per_second = 1;
   double instructions_per_second = 1;
+
+  /// Of one launch.
+  [[nodiscard]] double seconds_for(double bytes, double instructions) const {
+    return launch_seconds + std::max(bytes / bytes_per_second, instructions / instructions_per_second);
+  }
 };
 
 struct PlannedTask {

@@ -6,6 +6,7 @@
 
 #include "planner/data_flow.hpp"
 #include "planner/dependent_launch.hpp"
+#include "planner/straighten.hpp"
 
 namespace gyre {
 namespace {
@@ -42,6 +43,7 @@ class Scheduler {
     check_status();
     release_inputs();
     program_.steps = std::move(outermost_).finish();
+    if (graph_.options.cuda_graphs && !graph_.device.shares_host_memory) straighten(program_.steps, graph_);
     if (graph_.options.dependent_launch && !graph_.options.profile && graph_.device.overlaps_launches)
       overlap_launches(graph_, program_);
     program_.lay_out();

@@ -15,6 +15,7 @@ namespace {
 using namespace llvm;
 
 constexpr std::int64_t reduction_lanes = 64;
+constexpr std::int64_t transposing_strip = 16;
 
 using Iteration = function_ref<CallInst*(Value* x, Value* accumulator)>;
 
@@ -135,8 +136,9 @@ class RunWriter {
       end_[dimension] = is_used ? smaller(builder_, bound(1), extents_[dimension]) : extents_[dimension];
     }
     emit_loop(builder_, begin_[2], end_[2], builder_.getInt64(1), [&](Value* z) {
-      emit_loop(builder_, begin_[1], end_[1], builder_.getInt64(kernel_.tiling().size[1]),
-                [&](Value* y) { write_rows(y, z); });
+      for_each_strip([&] {
+        emit_loop(builder_, begin_[1], end_[1], builder_.getInt64(tiling.size[1]), [&](Value* y) { write_rows(y, z); });
+      });
     });
     if (reduction)
       reduction->emit_update(builder_, partial_result(kernel_, builder_, run_->getArg(2)), rows_->emit_total());
@@ -145,6 +147,23 @@ class RunWriter {
   }
 
  private:
+  // What one row loads of the columns of a narrow strip is still in the cache for the next.
+  void for_each_strip(function_ref<void()> write) {
+    const Tiling& tiling = kernel_.tiling();
+    if (!tiling.is_transposing && !tiling.rereads_columns) {
+      write();
+      return;
+    }
+    Value* const end = end_[0];
+    Value* width = builder_.getInt64(tiling.is_transposing ? transposing_strip : 2 * tiling.size[0]);
+    Value* const begin = begin_[0];
+    emit_loop(builder_, begin, end, width, [&](Value* x) {
+      begin_[0] = x;
+      end_[0] = smaller(builder_, builder_.CreateNSWAdd(x, width), end);
+      write();
+    });
+  }
+
   Value* interior_begin(unsigned dimension) { return builder_.getInt64(kernel_.margins().low[dimension]); }
   Value* interior_end(unsigned dimension) {
     return smaller(builder_, end_[dimension],

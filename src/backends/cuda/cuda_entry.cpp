@@ -223,7 +223,8 @@ ThreadLayout choose_layout(const Kernel& kernel) {
   layout.block_threads =
       kernel.request().facts.lane_budget == 1 && !kernel.has_loops() && kernel.request().facts.team == 1 ? 512 : 128;
   // Where iterations differ in length, those of a square patch differ less than those of a row.
-  layout.block_width = tiling.has_divergent_loops ? 8 : 32;
+  // A patch also uses whole sectors of memory both along its rows and down its columns.
+  layout.block_width = tiling.has_divergent_loops || tiling.is_transposing ? 8 : 32;
   layout.team = kernel.request().facts.team;
   layout.reduces = kernel.reduction().has_value();
   if (layout.reduces) layout.block_threads = 512;

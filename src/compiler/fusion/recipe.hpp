@@ -48,8 +48,9 @@ struct Cells {
   Quantity first{};         // The offset in bytes of the element in row 0 and column 0.
   std::int64_t stride = 0;  // The bytes of one.
   Quantity pitch{};         // The elements from one row to the next.
+  Quantity height{};        // The rows from one layer to the next.
 
-  void serialize(auto& archive) { archive(buffer, first, stride, pitch); }
+  void serialize(auto& archive) { archive(buffer, first, stride, pitch, height); }
 };
 
 /// An access that does not go to its buffer's memory.

@@ -60,7 +60,7 @@ class Recomputer {
     return function;
   }
 
-  // The third index is the row of the grid, which no part that is recomputed has a use of its own for.
+  // In a grid of two dimensions, the third index of each part is the grid's row.
   SmallVector<Value*> indices_of(IRBuilder<>& builder, Value* address, const Redirect& redirect) const {
     const Function& function = *builder.GetInsertBlock()->getParent();
     const Cells& cells = recipe_.cells[redirect.cells];
@@ -74,9 +74,15 @@ class Recomputer {
     if (redirect.is_same_row)
       return {builder.CreateNSWSub(builder.CreateExactSDiv(offset, stride), builder.CreateNSWMul(row, pitch)), row,
               row};
-    Type* pair = StructType::get(offset->getType(), offset->getType());
-    Value* place = emit_marker(builder, Marker::locate, pair, {offset, stride, pitch});
-    return {builder.CreateExtractValue(place, 0), builder.CreateExtractValue(place, 1), row};
+    const auto locate = [&](Value* bytes, Value* size, Value* length) {
+      Value* place = emit_marker(builder, Marker::locate, StructType::get(bytes->getType(), bytes->getType()),
+                                 {bytes, size, length});
+      return std::pair(builder.CreateExtractValue(place, 0), builder.CreateExtractValue(place, 1));
+    };
+    const auto [x, rows] = locate(offset, stride, pitch);
+    if (recipe_.parts[*redirect.source].rank == 2) return {x, rows, row};
+    const auto [y, z] = locate(rows, builder.getInt64(1), value_of(cells.height, function));
+    return {x, y, z};
   }
 
   void recompute(LoadInst& load, const Redirect& redirect) {
