@@ -3,11 +3,11 @@
 
 #include <gyre/provider.hpp>
 
-namespace provider {
+namespace gyre::providers {
 
 struct Matrix {
   /// A vector is one column.
-  explicit Matrix(const gyre::Tensor& tensor)
+  explicit Matrix(const Tensor& tensor)
       : type(tensor.type),
         rows(tensor.extent(tensor.rank() == 1 ? 0 : -2)),
         cols(tensor.rank() == 1 ? 1 : tensor.extent(-1)),
@@ -32,7 +32,7 @@ struct Matrix {
     return is_row_major ? (row * pitch) + col : (col * pitch) + row;
   }
 
-  gyre::Type type;
+  Type type;
   std::int64_t rows;
   std::int64_t cols;
   std::int64_t batch_stride;
@@ -45,7 +45,7 @@ struct Matrix {
 struct Product {
   static constexpr int c_tensor = 2;
 
-  explicit Product(const gyre::Call& call)
+  explicit Product(const Call& call)
       : a(first_factor(call)),
         b(call.tensors[1]),
         c(call.tensors[c_tensor]),
@@ -83,9 +83,8 @@ struct Product {
   bool is_swapped;  // It is the transpose of the user's product, and the bias has an element for each row.
 
  private:
-  static const gyre::Tensor& first_factor(const gyre::Call& call) {
-    if (call.operation != "blas.gemm" && call.operation != "blas.gemv")
-      throw gyre::Declined("it has no such operation");
+  static const Tensor& first_factor(const Call& call) {
+    if (call.operation != "blas.gemm" && call.operation != "blas.gemv") throw Declined("it has no such operation");
     return call.tensors[0];
   }
 };
@@ -116,4 +115,4 @@ struct VectorProduct {
   std::int64_t y_step;
 };
 
-}  // namespace provider
+}  // namespace gyre::providers

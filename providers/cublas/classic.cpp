@@ -1,19 +1,17 @@
 // cuBLAS's own interface, which has kernels that cuBLASLt does not offer.
 #include "cublas/cublas.hpp"
 
-namespace provider {
+namespace gyre::providers {
 namespace {
 
-using gyre::Type;
-
-class Classic : public gyre::PreparedCall {
+class Classic : public PreparedCall {
  public:
   Classic(Handles& handles, const Product& given, std::size_t workspace)
       : product(given), alpha(given.alpha, given), beta(given.beta, given), handles_(handles) {
     workspace_bytes = workspace;
   }
 
-  void run(const gyre::RunArguments& arguments) final {
+  void run(const RunArguments& arguments) final {
     const std::scoped_lock lock(handles_.mutex);
     // Setting the stream resets the workspace.
     check(cublasSetStream(handles_.classic, static_cast<cudaStream_t>(arguments.stream)));
@@ -22,7 +20,7 @@ class Classic : public gyre::PreparedCall {
   }
 
  protected:
-  virtual cublasStatus_t enqueue(cublasHandle_t handle, const gyre::RunArguments& arguments) = 0;
+  virtual cublasStatus_t enqueue(cublasHandle_t handle, const RunArguments& arguments) = 0;
 
   Product product;
   Factor alpha;
@@ -36,7 +34,7 @@ class Gemm final : public Classic {
   using Classic::Classic;
 
  protected:
-  cublasStatus_t enqueue(cublasHandle_t handle, const gyre::RunArguments& arguments) override {
+  cublasStatus_t enqueue(cublasHandle_t handle, const RunArguments& arguments) override {
     const Matrix& a = product.a;
     const Matrix& b = product.b;
     const Matrix& c = product.c;
@@ -53,7 +51,7 @@ class Gemv final : public Classic {
   using Classic::Classic;
 
  protected:
-  cublasStatus_t enqueue(cublasHandle_t handle, const gyre::RunArguments& arguments) override {
+  cublasStatus_t enqueue(cublasHandle_t handle, const RunArguments& arguments) override {
     const VectorProduct vector(product);
     return Function(handle, operation_for(vector.matrix), vector.stored_rows(), vector.stored_cols(), alpha.get<T>(),
                     arguments.at<T>(vector.matrix_tensor), vector.matrix.pitch, arguments.at<T>(vector.x_tensor),
@@ -78,4 +76,4 @@ Candidate classic_gemv(Handles& handles, const Product& product, std::size_t wor
                                      : nullptr;
 }
 
-}  // namespace provider
+}  // namespace gyre::providers

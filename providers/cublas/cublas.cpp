@@ -1,13 +1,11 @@
 #include "cublas/cublas.hpp"
 
-namespace provider {
+namespace gyre::providers {
 namespace {
-
-using gyre::Type;
 
 constexpr int light_algorithms = 8;
 
-class Cublas final : public gyre::Provider {
+class Cublas final : public Provider {
  public:
   [[nodiscard]] std::string name() const override { return "nvidia/cublas"; }
   [[nodiscard]] int priority() const override { return 1; }
@@ -18,7 +16,7 @@ class Cublas final : public gyre::Provider {
            std::to_string(number % 100);
   }
 
-  Candidate prepare(const gyre::Call& call, gyre::ProviderContext& context) override {
+  Candidate prepare(const Call& call, ProviderContext& context) override {
     const Product product(call);
     for (const auto& [name, value] : call.tuning) {
       if (name != "workspace" && name != "algorithm")
@@ -32,9 +30,9 @@ class Cublas final : public gyre::Provider {
     candidates.push_back(classic_gemv(handles, product, workspace));
     std::erase(candidates, nullptr);
     if (candidates.empty()) {
-      throw gyre::Declined(product.a.type < Type::f16 ? "FP8 needs sm_89, a row-major a, a column-major b, one factor "
-                                                        "in E4M3, and sizes and addresses in multiples of 16"
-                                                      : "it has no algorithm for these types and shapes");
+      throw Declined(product.a.type < Type::f16 ? "FP8 needs sm_89, a row-major a, a column-major b, one factor "
+                                                  "in E4M3, and sizes and addresses in multiples of 16"
+                                                : "it has no algorithm for these types and shapes");
     }
     if (!call.tuning.contains("algorithm"))
       return context.fastest(static_cast<int>(candidates.size()),
@@ -50,6 +48,6 @@ class Cublas final : public gyre::Provider {
 };
 
 }  // namespace
-}  // namespace provider
+}  // namespace gyre::providers
 
-extern "C" const gyre::ProviderModule gyre_provider = gyre::ProviderModule::of<provider::Cublas>();
+extern "C" const gyre::ProviderModule gyre_provider = gyre::ProviderModule::of<gyre::providers::Cublas>();

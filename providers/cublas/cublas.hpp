@@ -9,13 +9,13 @@
 
 #include "common/product.hpp"
 
-namespace provider {
+namespace gyre::providers {
 
 inline constexpr std::int64_t usual_workspace = 32 << 20;  // What NVIDIA recommends for Hopper.
 
 void check(cublasStatus_t status);
 
-cudaDataType data_type(gyre::Type type);
+cudaDataType data_type(Type type);
 cublasComputeType_t compute_type(const Product& product);
 
 inline cublasOperation_t operation_for(const Matrix& matrix) { return matrix.is_row_major ? CUBLAS_OP_T : CUBLAS_OP_N; }
@@ -46,7 +46,7 @@ struct Handles {
   std::mutex mutex;  // For `classic`, whose stream and workspace are set for each call.
 };
 
-using Candidate = std::unique_ptr<gyre::PreparedCall>;
+using Candidate = std::unique_ptr<PreparedCall>;
 
 /// Those that cuBLASLt's heuristics offer, best first.
 std::vector<Candidate> light_candidates(Handles& handles, const Product& product, std::size_t most_workspace, int most);
@@ -55,4 +55,4 @@ std::vector<Candidate> light_candidates(Handles& handles, const Product& product
 Candidate classic_gemm(Handles& handles, const Product& product, std::size_t workspace);
 Candidate classic_gemv(Handles& handles, const Product& product, std::size_t workspace);
 
-}  // namespace provider
+}  // namespace gyre::providers

@@ -1,8 +1,6 @@
 #include "cublas/cublas.hpp"
 
-namespace provider {
-
-using gyre::Type;
+namespace gyre::providers {
 
 void check(cublasStatus_t status) {
   if (status != CUBLAS_STATUS_SUCCESS) throw std::runtime_error(cublasGetStatusString(status));
@@ -25,4 +23,4 @@ Handles::Handles() {
   check(cublasSetMathMode(classic, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
 }
 
-}  // namespace provider
+}  // namespace gyre::providers

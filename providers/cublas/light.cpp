@@ -3,10 +3,8 @@
 
 #include "cublas/cublas.hpp"
 
-namespace provider {
+namespace gyre::providers {
 namespace {
-
-using gyre::Type;
 
 template <class Handle>
 using Owned = std::shared_ptr<std::remove_pointer_t<Handle>>;
@@ -34,11 +32,11 @@ Owned<cublasLtMatrixLayout_t> layout_of(const Matrix& matrix, std::int64_t batch
 }
 
 std::uint32_t epilogue_of(const Product& product) {
-  if (product.bias_tensor >= 0 && !product.is_swapped) throw gyre::Declined("a bias needs a row-major c");
+  if (product.bias_tensor >= 0 && !product.is_swapped) throw Declined("a bias needs a row-major c");
   const bool has_bias = product.bias_tensor >= 0;
   if (product.activation == "relu") return has_bias ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_RELU;
   if (product.activation == "gelu") return has_bias ? CUBLASLT_EPILOGUE_GELU_BIAS : CUBLASLT_EPILOGUE_GELU;
-  if (product.activation != "none") throw gyre::Declined("its activations are relu and gelu");
+  if (product.activation != "none") throw Declined("its activations are relu and gelu");
   return has_bias ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_DEFAULT;
 }
 
@@ -67,14 +65,14 @@ struct Description {
   Owned<cublasLtMatrixLayout_t> c;
 };
 
-class Matmul final : public gyre::PreparedCall {
+class Matmul final : public PreparedCall {
  public:
   Matmul(cublasLtHandle_t handle, Description description, const cublasLtMatmulHeuristicResult_t& found)
       : handle_(handle), description_(std::move(description)), algorithm_(found.algo) {
     workspace_bytes = found.workspaceSize;
   }
 
-  void run(const gyre::RunArguments& arguments) override {
+  void run(const RunArguments& arguments) override {
     const auto& [product, operation, a, b, c] = description_;
     description_.set_bias(arguments.at<void>(product.bias_tensor));
     void* result = arguments.tensors[Product::c_tensor];
@@ -123,4 +121,4 @@ std::vector<Candidate> light_candidates(Handles& handles, const Product& product
   return candidates;
 }
 
-}  // namespace provider
+}  // namespace gyre::providers

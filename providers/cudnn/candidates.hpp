@@ -6,7 +6,7 @@
 
 #include <gyre/provider.hpp>
 
-namespace gyre::cudnn {
+namespace gyre::providers::cudnn {
 
 using Handle = std::shared_ptr<cudnnContext>;
 using Prepared = std::unique_ptr<PreparedCall>;
@@ -58,4 +58,4 @@ Prepared fixed_function(const Call& call, const Handle& handle, ProviderContext&
 /// Runs one node after another, with the intermediates in the workspace. Products take their engines of that rank.
 Prepared unfused(const Call& call, int rank, const Handle& handle, ProviderContext& context);
 
-}  // namespace gyre::cudnn
+}  // namespace gyre::providers::cudnn

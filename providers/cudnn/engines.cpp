@@ -3,7 +3,7 @@
 
 #include "cudnn/candidates.hpp"
 
-namespace gyre::cudnn {
+namespace gyre::providers::cudnn {
 namespace {
 
 namespace fe = cudnn_frontend;
@@ -235,4 +235,4 @@ EngineList engines(const Call& call, const Handle& handle, ProviderContext& cont
   throw Declined(error.what());
 }
 
-}  // namespace gyre::cudnn
+}  // namespace gyre::providers::cudnn

@@ -5,7 +5,7 @@
 // The graph API has no softmax, and the others only in some layouts.
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
-namespace gyre::cudnn {
+namespace gyre::providers::cudnn {
 namespace {
 
 constexpr float one = 1;
@@ -199,4 +199,4 @@ Prepared fixed_function(const Call& call, const Handle& handle, ProviderContext&
   }
 }
 
-}  // namespace gyre::cudnn
+}  // namespace gyre::providers::cudnn

@@ -2,7 +2,7 @@
 
 #include "cudnn/candidates.hpp"
 
-namespace gyre::cudnn {
+namespace gyre::providers::cudnn {
 namespace {
 
 // Each prepared call has a handle to itself, since a handle's inner streams join any capture that it is used in. They
@@ -128,6 +128,6 @@ class Cudnn final : public Provider {
 };
 
 }  // namespace
-}  // namespace gyre::cudnn
+}  // namespace gyre::providers::cudnn
 
-extern "C" const gyre::ProviderModule gyre_provider = gyre::ProviderModule::of<gyre::cudnn::Cudnn>();
+extern "C" const gyre::ProviderModule gyre_provider = gyre::ProviderModule::of<gyre::providers::cudnn::Cudnn>();

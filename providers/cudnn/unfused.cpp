@@ -2,7 +2,7 @@
 #include "cublas/cublas.hpp"
 #include "cudnn/candidates.hpp"
 
-namespace gyre::cudnn {
+namespace gyre::providers::cudnn {
 namespace {
 
 constexpr std::size_t aligned(std::size_t bytes) { return (bytes + 255) / 256 * 256; }
@@ -38,9 +38,8 @@ Prepared prepare_product(Call call, const ProviderContext& context) {
       throw Declined("each matrix needs a stride of 1 along one dimension, and lines that lie apart");
     if (tensor.rank() == 3 && tensor.extent(0) == 1) tensor.strides[0] = 0;
   }
-  static auto* const handles = new std::map<std::string, provider::Handles>();
-  Prepared product =
-      provider::classic_gemm((*handles)[context.device_id], provider::Product(call), provider::usual_workspace);
+  static auto* const handles = new std::map<std::string, Handles>();
+  Prepared product = classic_gemm((*handles)[context.device_id], Product(call), usual_workspace);
   if (!product) throw Declined("it takes sizes and strides below 2^31");
   return product;
 }
@@ -100,4 +99,4 @@ Prepared unfused(const Call& call, int rank, const Handle& handle, ProviderConte
   return std::make_unique<Sequence>(call, rank, handle, context);
 }
 
-}  // namespace gyre::cudnn
+}  // namespace gyre::providers::cudnn

@@ -1,7 +1,7 @@
 // Attention from matrix products, a block of queries at a time, so that memory does not grow with their square.
 #include "onednn/steps.hpp"
 
-namespace gyre::onednn {
+namespace gyre::providers::onednn {
 namespace {
 
 constexpr std::int64_t block = 128;
@@ -88,4 +88,4 @@ Step attention_step(const Node& node) {
   };
 }
 
-}  // namespace gyre::onednn
+}  // namespace gyre::providers::onednn

@@ -5,7 +5,7 @@
 
 #include "onednn/steps.hpp"
 
-namespace gyre::onednn {
+namespace gyre::providers::onednn {
 namespace {
 
 using Index = std::int64_t;
@@ -163,4 +163,4 @@ Step loop_step(const Node& node) {
   return {};
 }
 
-}  // namespace gyre::onednn
+}  // namespace gyre::providers::onednn

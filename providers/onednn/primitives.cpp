@@ -3,7 +3,7 @@
 
 #include "onednn/steps.hpp"
 
-namespace gyre::onednn {
+namespace gyre::providers::onednn {
 namespace {
 
 using Layout = dnnl::memory::desc;
@@ -154,4 +154,4 @@ Step primitive_step(const Node& node) {
   return node.operation == "matmul" ? matmul(node) : Step();
 }
 
-}  // namespace gyre::onednn
+}  // namespace gyre::providers::onednn

@@ -4,7 +4,7 @@
 
 #include "onednn/steps.hpp"
 
-namespace gyre::onednn {
+namespace gyre::providers::onednn {
 namespace {
 
 Tensor packed(Tensor tensor) {
@@ -93,6 +93,6 @@ class OneDnn final : public Provider {
 };
 
 }  // namespace
-}  // namespace gyre::onednn
+}  // namespace gyre::providers::onednn
 
-extern "C" const gyre::ProviderModule gyre_provider = gyre::ProviderModule::of<gyre::onednn::OneDnn>();
+extern "C" const gyre::ProviderModule gyre_provider = gyre::ProviderModule::of<gyre::providers::onednn::OneDnn>();

@@ -3,7 +3,7 @@
 
 #include <gyre/provider.hpp>
 
-namespace gyre::onednn {
+namespace gyre::providers::onednn {
 
 /// The node's inputs, and then its outputs.
 using Data = const std::vector<float*>&;
@@ -45,4 +45,4 @@ void for_each_element(const Shape& shape, const Shape& strides, const Visit& vis
   descend(descend, 0, 0);
 }
 
-}  // namespace gyre::onednn
+}  // namespace gyre::providers::onednn

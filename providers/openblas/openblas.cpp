@@ -9,10 +9,8 @@
 
 #include "common/product.hpp"
 
-namespace provider {
+namespace gyre::providers {
 namespace {
-
-using gyre::Type;
 
 template <class T>
 constexpr bool is_complex = !std::is_floating_point_v<T>;
@@ -81,11 +79,11 @@ void multiply(const Product& product, const T* a, const T* b, T* c, const T* bia
 }
 
 template <class T>
-class Direct final : public gyre::PreparedCall {
+class Direct final : public PreparedCall {
  public:
   explicit Direct(Product product) : product_(std::move(product)) {}
 
-  void run(const gyre::RunArguments& arguments) override {
+  void run(const RunArguments& arguments) override {
     for (std::int64_t batch = 0; batch < product_.batches; ++batch) {
       multiply<T>(product_, arguments.at<T>(product_.a_tensor()) + (batch * product_.a.batch_stride),
                   arguments.at<T>(product_.b_tensor()) + (batch * product_.b.batch_stride),
@@ -113,17 +111,17 @@ void pair_up(const Matrix& matrix, void* tensor, std::int64_t batch, float* copy
     }
   };
   switch (matrix.type) {
-    case Type::e4m3: as(static_cast<gyre::fp8_e4m3*>(tensor)); break;
-    case Type::e5m2: as(static_cast<gyre::fp8_e5m2*>(tensor)); break;
-    case Type::f16: as(static_cast<gyre::half*>(tensor)); break;
-    case Type::bf16: as(static_cast<gyre::bfloat16*>(tensor)); break;
+    case Type::e4m3: as(static_cast<fp8_e4m3*>(tensor)); break;
+    case Type::e5m2: as(static_cast<fp8_e5m2*>(tensor)); break;
+    case Type::f16: as(static_cast<half*>(tensor)); break;
+    case Type::bf16: as(static_cast<bfloat16*>(tensor)); break;
     default: as(static_cast<float*>(tensor));
   }
 }
 
-class Widened final : public gyre::PreparedCall {
+class Widened final : public PreparedCall {
  public:
-  Widened(const Product& product, const gyre::Call& call) : narrow_(product), wide_(product) {
+  Widened(const Product& product, const Call& call) : narrow_(product), wide_(product) {
     if (product.bias_tensor >= 0) bias_.emplace(call["bias"]);
     for (Matrix* matrix : {&wide_.a, &wide_.b, &wide_.c}) {
       *matrix = packed(*matrix);
@@ -132,7 +130,7 @@ class Widened final : public gyre::PreparedCall {
     if (bias_) workspace_bytes += bias_->rows * sizeof(float);
   }
 
-  void run(const gyre::RunArguments& arguments) override {
+  void run(const RunArguments& arguments) override {
     const auto widen = [](const auto& narrow, float& wide) { wide = static_cast<float>(narrow); };
     auto* a = static_cast<float*>(arguments.workspace);
     float* b = a + (wide_.a.rows * wide_.a.cols);
@@ -155,7 +153,7 @@ class Widened final : public gyre::PreparedCall {
   std::optional<Matrix> bias_;
 };
 
-class OpenBlas final : public gyre::Provider {
+class OpenBlas final : public Provider {
  public:
   [[nodiscard]] std::string name() const override { return "openblas"; }
 
@@ -165,9 +163,9 @@ class OpenBlas final : public gyre::Provider {
     return words.substr(first, words.find(' ', first) - first);
   }
 
-  std::unique_ptr<gyre::PreparedCall> prepare(const gyre::Call& call, gyre::ProviderContext& /*context*/) override {
+  std::unique_ptr<PreparedCall> prepare(const Call& call, ProviderContext& /*context*/) override {
     const Product product(call);
-    if (!product.fits_ints()) throw gyre::Declined("it takes sizes and strides below 2^31");
+    if (!product.fits_ints()) throw Declined("it takes sizes and strides below 2^31");
     switch (product.a.type) {
       case Type::f32: return std::make_unique<Direct<float>>(product);
       case Type::f64: return std::make_unique<Direct<double>>(product);
@@ -179,6 +177,6 @@ class OpenBlas final : public gyre::Provider {
 };
 
 }  // namespace
-}  // namespace provider
+}  // namespace gyre::providers
 
-extern "C" const gyre::ProviderModule gyre_provider = gyre::ProviderModule::of<provider::OpenBlas>();
+extern "C" const gyre::ProviderModule gyre_provider = gyre::ProviderModule::of<gyre::providers::OpenBlas>();
