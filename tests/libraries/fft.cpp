@@ -132,9 +132,20 @@ TEST_P(Fft, Empty) { expect_right_in_each_type({{{0}}, {{0, 8}}, {{4, 0}, 2}}); 
 TEST_P(Fft, Strides) {
   expect_right_in_each_type({{{5, 12}, 1, {1, 5}, {14, 1}},
                              {{11}, 1, {3}, {2}},
+                             {{1, 6}, 1, {0, 1}, {0, 1}},
                              {{2, 5, 6}, 2, {100, 16, 2}, {50, 7, 1}},
                              {{2, 3, 4}, 3, {40, 8, 1}, {}},
                              {.shape = {3, 7}, .offset = 1}});
+}
+
+TEST_P(Fft, ALargePrime) {
+  constexpr Index n = 100'003;
+  std::vector<Complex> tone(n);
+  for (Index i = 0; i < n; ++i) tone[i] = std::polar(1.0, 2 * std::numbers::pi * (i * 31'337 % n) / n);
+  std::vector<Complex> peak(n);
+  peak[31'337] = n;
+  run(TaskGraph("test").library_task("forward", fft::forward(tone, tone)));
+  EXPECT_TRUE(same(tone, peak, {.epsilons = 32, .floor = n}));
 }
 
 TEST_P(Fft, InPlace) {

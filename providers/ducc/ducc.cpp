@@ -1,6 +1,6 @@
-#include <gyre/provider.hpp>
+#include <ducc0/fft/fft.h>
 
-#include GYRE_POCKETFFT_HEADER
+#include <gyre/provider.hpp>
 
 namespace gyre::providers {
 namespace {
@@ -8,10 +8,8 @@ namespace {
 // With fewer, waking a thread costs more than it saves.
 constexpr std::int64_t elements_for_a_thread = 1 << 15;
 
-pocketfft::stride_t byte_strides(const Tensor& tensor) {
-  pocketfft::stride_t strides;
-  for (const std::int64_t stride : tensor.strides) strides.push_back(stride * size_of(tensor.type));
-  return strides;
+ducc0::fmav_info layout_of(const Tensor& tensor) {
+  return {{tensor.shape.begin(), tensor.shape.end()}, {tensor.strides.begin(), tensor.strides.end()}};
 }
 
 template <class Real>
@@ -20,11 +18,10 @@ class Transform final : public PreparedCall {
   Transform(const Call& call, int processors)
       : is_forward_(call.operation == "fft.forward"),
         is_complex_(call["in"].type == call["out"].type),
-        from_(byte_strides(call["in"])),
-        to_(byte_strides(call["out"])),
+        from_(layout_of(call["in"])),
+        to_(layout_of(call["out"])),
         axes_(call.attributes.get<std::int64_t>("dimensions")) {
     const Tensor& signal = call[is_forward_ ? "in" : "out"];
-    shape_.assign(signal.shape.begin(), signal.shape.end());
     std::iota(axes_.begin(), axes_.end(), signal.rank() - axes_.size());
     threads_ = std::clamp<std::int64_t>(signal.count() / elements_for_a_thread, 1, processors);
   }
@@ -32,31 +29,36 @@ class Transform final : public PreparedCall {
   void run(const RunArguments& arguments) override {
     using Complex = std::complex<Real>;
     if (is_complex_) {
-      pocketfft::c2c<Real>(shape_, from_, to_, axes_, is_forward_, arguments.at<Complex>(0), arguments.at<Complex>(1),
-                           1, threads_);
+      ducc0::c2c<Real>(in<Complex>(arguments), out<Complex>(arguments), axes_, is_forward_, 1, threads_);
     } else if (is_forward_) {
-      pocketfft::r2c<Real>(shape_, from_, to_, axes_, true, arguments.at<Real>(0), arguments.at<Complex>(1), 1,
-                           threads_);
+      ducc0::r2c<Real>(in<Real>(arguments), out<Complex>(arguments), axes_, true, 1, threads_);
     } else {
-      pocketfft::c2r<Real>(shape_, from_, to_, axes_, false, arguments.at<Complex>(0), arguments.at<Real>(1), 1,
-                           threads_);
+      ducc0::c2r<Real>(in<Complex>(arguments), out<Real>(arguments), axes_, false, 1, threads_);
     }
   }
 
  private:
+  template <class T>
+  [[nodiscard]] ducc0::cfmav<T> in(const RunArguments& arguments) const {
+    return {arguments.at<T>(0), from_};
+  }
+  template <class T>
+  [[nodiscard]] ducc0::vfmav<T> out(const RunArguments& arguments) const {
+    return {arguments.at<T>(1), to_};
+  }
+
   bool is_forward_;
   bool is_complex_;
-  pocketfft::stride_t from_;
-  pocketfft::stride_t to_;
-  pocketfft::shape_t axes_;
-  pocketfft::shape_t shape_;
+  ducc0::fmav_info from_;
+  ducc0::fmav_info to_;
+  std::vector<std::size_t> axes_;
   std::size_t threads_ = 1;
 };
 
-class Pocketfft final : public Provider {
+class Ducc final : public Provider {
  public:
-  [[nodiscard]] std::string name() const override { return "pocketfft"; }
-  [[nodiscard]] std::string version() const override { return GYRE_POCKETFFT_DIGEST; }
+  [[nodiscard]] std::string name() const override { return "ducc"; }
+  [[nodiscard]] std::string version() const override { return GYRE_DUCC_DIGEST; }
 
   std::unique_ptr<PreparedCall> prepare(const Call& call, ProviderContext& context) override {
     if (call.operation != "fft.forward" && call.operation != "fft.inverse") throw Declined("it has no such operation");
@@ -69,4 +71,4 @@ class Pocketfft final : public Provider {
 }  // namespace
 }  // namespace gyre::providers
 
-extern "C" const gyre::ProviderModule gyre_provider = gyre::ProviderModule::of<gyre::providers::Pocketfft>();
+extern "C" const gyre::ProviderModule gyre_provider = gyre::ProviderModule::of<gyre::providers::Ducc>();
