@@ -49,10 +49,12 @@ class Context final : public ProviderContext {
       if (numbers.size() != candidates.size()) numbers.push_back(number);
     }
     if (candidates.empty()) throw Declined(reason_);
-    const std::size_t best = candidates.size() > 1 ? find_fastest(backend_, call_, candidates) : 0;
-    winner = std::to_string(numbers[best]);
-    DiskCache::instance().write(key, winner);
-    return std::move(candidates[best]);
+    const std::optional<std::size_t> best = candidates.size() > 1 ? find_fastest(backend_, call_, candidates) : 0;
+    if (best) {
+      winner = std::to_string(numbers[*best]);
+      DiskCache::instance().write(key, winner);
+    }
+    return std::move(candidates[best.value_or(0)]);
   }
 
  private:

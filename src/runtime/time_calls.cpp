@@ -62,8 +62,8 @@ class Trial {
 
 }  // namespace
 
-std::size_t find_fastest(Backend& backend, const Call& call,
-                         std::span<const std::unique_ptr<PreparedCall>> candidates) {
+std::optional<std::size_t> find_fastest(Backend& backend, const Call& call,
+                                        std::span<const std::unique_ptr<PreparedCall>> candidates) {
   std::vector<std::shared_ptr<void>> memory;
   BoundCall bound;
   try {
@@ -82,7 +82,7 @@ std::size_t find_fastest(Backend& backend, const Call& call,
     for (const auto& candidate : candidates) workspace = std::max(workspace, candidate->workspace_bytes);
     bound.workspace = memory.emplace_back(backend.allocate(workspace)).get();
   } catch (const Error&) {
-    return 0;
+    return std::nullopt;
   }
 
   const std::unique_ptr<Queue> queue = backend.create_queue(std::nullopt);
@@ -106,7 +106,8 @@ std::size_t find_fastest(Backend& backend, const Call& call,
       }
     }
   }
-  return std::ranges::min_element(totals) - totals.begin();
+  const auto best = std::ranges::min_element(totals);
+  return *best != failed ? std::optional<std::size_t>(best - totals.begin()) : std::nullopt;
 }
 
 }  // namespace gyre

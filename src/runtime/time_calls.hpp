@@ -6,8 +6,9 @@
 
 namespace gyre {
 
-/// Runs each as a plan would, on scratch data, and gives the place of the fastest. One that throws is passed over. With
-/// no memory for the data, it is the first.
-std::size_t find_fastest(Backend& backend, const Call& call, std::span<const std::unique_ptr<PreparedCall>> candidates);
+/// Runs each as a plan would, on scratch data, and gives the place of the fastest. One that throws is passed over. It
+/// is empty if all do, or there is no memory for the data.
+std::optional<std::size_t> find_fastest(Backend& backend, const Call& call,
+                                        std::span<const std::unique_ptr<PreparedCall>> candidates);
 
 }  // namespace gyre
