@@ -14,6 +14,16 @@ function(gyre_add_provider name kind family)
   add_dependencies(gyre_providers gyre_provider_${name})
 endfunction()
 
+# For the library CUDA::NAME of the CUDA toolkit, if it is there.
+function(gyre_add_toolkit_provider name family)
+  if(NOT TARGET CUDA::${name})
+    message(STATUS "No lib${name}: leaving out the provider nvidia/${name}")
+    return()
+  endif()
+  gyre_add_provider(${name} cuda ${family} ${ARGN})
+  target_link_libraries(gyre_provider_${name} PRIVATE CUDA::${name} CUDA::cudart)
+endfunction()
+
 set(gyre_library_folder ${PROJECT_BINARY_DIR}/src)
 if(CMAKE_LIBRARY_OUTPUT_DIRECTORY)
   set(gyre_library_folder ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})

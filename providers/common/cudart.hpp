@@ -2,17 +2,24 @@
 #pragma once
 
 #include <cuda_runtime_api.h>
+#include <library_types.h>
 
 #include <gyre/provider.hpp>
 #include <string>
+
+#include "common/status.hpp"
 
 namespace gyre::providers {
 
 inline cudaStream_t stream_of(const RunArguments& arguments) { return static_cast<cudaStream_t>(arguments.stream); }
 
-inline void check(cudaError_t status, const char* call) {
-  if (status != cudaSuccess) throw std::runtime_error(std::string(call) + " failed: " + cudaGetErrorString(status));
+template <>
+inline std::string meaning_of(cudaError_t status) {
+  return cudaGetErrorString(status);
 }
+
+/// Rounded up, so that what follows in a workspace is aligned as the workspace is.
+constexpr std::size_t aligned(std::size_t bytes) { return (bytes + 255) / 256 * 256; }
 
 inline void queue_copy(void* to, const void* from, std::size_t bytes, cudaStream_t stream) {
   check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "cudaMemcpyAsync");

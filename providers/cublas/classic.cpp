@@ -14,7 +14,7 @@ class Classic : public PreparedCall {
   void run(const RunArguments& arguments) final {
     const std::scoped_lock lock(handles_.mutex);
     // Setting the stream resets the workspace.
-    check(cublasSetStream(handles_.classic, static_cast<cudaStream_t>(arguments.stream)));
+    check(cublasSetStream(handles_.classic, stream_of(arguments)));
     check(cublasSetWorkspace(handles_.classic, arguments.workspace, workspace_bytes));
     check(enqueue(handles_.classic, arguments));
   }

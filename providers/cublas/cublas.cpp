@@ -1,5 +1,7 @@
 #include "cublas/cublas.hpp"
 
+#include "common/tuning.hpp"
+
 namespace gyre::providers {
 namespace {
 
@@ -9,19 +11,11 @@ class Cublas final : public Provider {
  public:
   [[nodiscard]] std::string name() const override { return "nvidia/cublas"; }
   [[nodiscard]] int priority() const override { return 1; }
-
-  [[nodiscard]] std::string version() const override {
-    const std::size_t number = cublasLtGetVersion();
-    return std::to_string(number / 10'000) + "." + std::to_string(number / 100 % 100) + "." +
-           std::to_string(number % 100);
-  }
+  [[nodiscard]] std::string version() const override { return version_from(cublasLtGetProperty); }
 
   Candidate prepare(const Call& call, ProviderContext& context) override {
     const Product product(call);
-    for (const auto& [name, value] : call.tuning) {
-      if (name != "workspace" && name != "algorithm")
-        throw std::invalid_argument(R"(its tuning is "workspace" and "algorithm", not ")" + name + "\"");
-    }
+    check_tuning(call, {"workspace", "algorithm"});
     const auto workspace =
         static_cast<std::size_t>(std::max<std::int64_t>(call.tuning.get("workspace", usual_workspace), 0));
     Handles& handles = handles_[context.device_id];
@@ -34,13 +28,8 @@ class Cublas final : public Provider {
                                                   "in E4M3, and sizes and addresses in multiples of 16"
                                                 : "it has no algorithm for these types and shapes");
     }
-    if (!call.tuning.contains("algorithm"))
-      return context.fastest(static_cast<int>(candidates.size()),
-                             [&](int number) { return std::move(candidates[number]); });
-    const auto chosen = static_cast<std::size_t>(call.tuning.get<std::int64_t>("algorithm"));
-    if (chosen >= candidates.size())
-      throw std::invalid_argument("it has " + std::to_string(candidates.size()) + " algorithms for this call, from 0");
-    return std::move(candidates[chosen]);
+    return choose(call, context, static_cast<int>(candidates.size()),
+                  [&](int number) { return std::move(candidates[number]); });
   }
 
  private:

@@ -7,13 +7,17 @@
 #include <complex>
 #include <mutex>
 
+#include "common/cudart.hpp"
 #include "common/product.hpp"
 
 namespace gyre::providers {
 
 inline constexpr std::int64_t usual_workspace = 32 << 20;  // What NVIDIA recommends for Hopper.
 
-void check(cublasStatus_t status);
+template <>
+inline std::string meaning_of(cublasStatus_t status) {
+  return cublasGetStatusString(status);
+}
 
 cudaDataType data_type(Type type);
 cublasComputeType_t compute_type(const Product& product);

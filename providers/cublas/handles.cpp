@@ -2,10 +2,6 @@
 
 namespace gyre::providers {
 
-void check(cublasStatus_t status) {
-  if (status != CUBLAS_STATUS_SUCCESS) throw std::runtime_error(cublasGetStatusString(status));
-}
-
 cudaDataType data_type(Type type) {
   constexpr std::array types{CUDA_R_8F_E4M3, CUDA_R_8F_E5M2, CUDA_R_16F, CUDA_R_16BF,
                              CUDA_R_32F,     CUDA_R_64F,     CUDA_C_32F, CUDA_C_64F};

@@ -6,17 +6,6 @@
 namespace gyre::providers {
 namespace {
 
-template <class Handle>
-using Owned = std::shared_ptr<std::remove_pointer_t<Handle>>;
-
-template <class Handle, class... Parameter>
-Owned<Handle> own(cublasStatus_t (*create)(Handle*, Parameter...), cublasStatus_t (*destroy)(Handle),
-                  std::type_identity_t<Parameter>... arguments) {
-  Handle handle = nullptr;
-  check(create(&handle, arguments...));
-  return {handle, destroy};
-}
-
 template <class Value>
 void set(auto setter, const auto& owner, auto attribute, Value value) {
   check(setter(owner.get(), attribute, &value, sizeof value));
@@ -79,7 +68,7 @@ class Matmul final : public PreparedCall {
     check(cublasLtMatmul(handle_, operation.get(), Factor(product.alpha, product).get(),
                          arguments.tensors[product.a_tensor()], a.get(), arguments.tensors[product.b_tensor()], b.get(),
                          Factor(product.beta, product).get(), result, c.get(), result, c.get(), &algorithm_,
-                         arguments.workspace, workspace_bytes, static_cast<cudaStream_t>(arguments.stream)));
+                         arguments.workspace, workspace_bytes, stream_of(arguments)));
   }
 
  private:

@@ -11,7 +11,7 @@ target_include_directories(gyre_cudnn SYSTEM INTERFACE ${CUDNN_INCLUDE_DIR} ${CU
 target_compile_definitions(gyre_cudnn INTERFACE CUDNN_FRONTEND_SKIP_JSON_LIB)
 target_link_libraries(gyre_cudnn INTERFACE ${CUDNN_LIBRARY} CUDA::cudart)
 
-gyre_add_provider(cudnn cuda dnn engines.cpp fixed_functions.cpp provider.cpp unfused.cpp)
+gyre_add_provider(cudnn cuda dnn engines.cpp fixed_functions.cpp provider.cpp unfused.cpp witness.cpp)
 target_link_libraries(gyre_provider_cudnn PRIVATE gyre_cudnn gyre_classic_cublas)
 # Optimising cudnn-frontend takes long, and a replayed CUDA graph runs none of it.
 set_source_files_properties(engines.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -1,23 +1,19 @@
 // The ways in which cuDNN can run a call.
 #pragma once
 
-#include <cuda_runtime_api.h>
 #include <cudnn.h>
 
-#include <gyre/provider.hpp>
+#include "common/cudart.hpp"
+
+template <>
+inline std::string gyre::providers::meaning_of(cudnnStatus_t status) {
+  return cudnnGetErrorString(status);
+}
 
 namespace gyre::providers::cudnn {
 
 using Handle = std::shared_ptr<cudnnContext>;
 using Prepared = std::unique_ptr<PreparedCall>;
-
-inline void check(cudnnStatus_t status) {
-  if (status != CUDNN_STATUS_SUCCESS) throw std::runtime_error(cudnnGetErrorString(status));
-}
-
-inline void check(cudaError_t status) {
-  if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
-}
 
 /// Whether it is a matrix product or a convolution.
 inline bool multiplies(const CallNode& node) { return node.attributes.contains("tf32"); }
@@ -55,7 +51,28 @@ EngineList engines(const Call& call, const Handle& handle, ProviderContext& cont
 /// if there is none for the operation. Throws `Declined` if it refuses these tensors.
 Prepared fixed_function(const Call& call, const Handle& handle, ProviderContext& context);
 
-/// Runs one node after another, with the intermediates in the workspace. Products take their engines of that rank.
+/// Runs one node after another, with the intermediates in the workspace. Convolutions take their engines of that rank.
 Prepared unfused(const Call& call, int rank, const Handle& handle, ProviderContext& context);
+
+/// cuDNN accepts some graphs that it then computes wrongly. This runs a graph on noise, and compares engines with that.
+class Witness {
+ public:
+  Witness(const Call& call, PreparedCall& trusted, ProviderContext& context);
+
+  /// Throws `Declined` if the results differ by more than rounding explains.
+  void require_agreement(PreparedCall& engine);
+
+ private:
+  using Results = std::map<std::string, std::vector<float>>;
+
+  std::shared_ptr<void> allocate(std::size_t bytes);
+  Results results_of(PreparedCall& prepared);
+
+  const Call& call_;
+  ProviderContext& context_;
+  std::vector<std::shared_ptr<void>> memory_;
+  std::vector<void*> addresses_;
+  Results expected_;
+};
 
 }  // namespace gyre::providers::cudnn

@@ -163,7 +163,7 @@ class Translation {
     const std::size_t bytes = std::span(numbers).size_bytes();
     const std::int64_t identifier = next_identifier_++;
     constants[identifier] = context_.allocate(bytes);
-    check(cudaMemcpyAsync(constants[identifier].get(), numbers.data(), bytes, cudaMemcpyDefault, cudaStreamPerThread));
+    queue_copy(constants[identifier].get(), numbers.data(), bytes, cudaStreamPerThread);
     check(cudaStreamSynchronize(cudaStreamPerThread));
     return graph->tensor(fe::graph::Tensor_attributes()
                              .set_uid(identifier)
@@ -196,7 +196,7 @@ class Engine final : public PreparedCall {
     std::unordered_map<std::int64_t, void*> addresses;
     for (const auto [identifier, place] : places_) addresses[identifier] = arguments.tensors[place];
     for (const auto& [identifier, memory] : constants_) addresses[identifier] = memory.get();
-    check(cudnnSetStream(handle_.get(), static_cast<cudaStream_t>(arguments.stream)));
+    check(cudnnSetStream(handle_.get(), stream_of(arguments)));
     fe::error_t status = graph_->execute_plan_at_index(handle_.get(), addresses, arguments.workspace, index_);
     if (status.is_bad()) throw std::runtime_error(status.get_message());
   }

@@ -11,13 +11,6 @@ namespace {
 constexpr float one = 1;
 constexpr float zero = 0;
 
-template <class Descriptor>
-std::shared_ptr<Descriptor> create(cudnnStatus_t (*make)(Descriptor**), cudnnStatus_t (*destroy)(Descriptor*)) {
-  Descriptor* descriptor = nullptr;
-  check(make(&descriptor));
-  return {descriptor, destroy};
-}
-
 std::vector<int> ints(const Shape& numbers) { return {numbers.begin(), numbers.end()}; }
 
 // A function's arguments, with the node's inputs and then its outputs numbered from 0.
@@ -41,7 +34,7 @@ class Function final : public PreparedCall {
                                        ? CUDNN_DATA_FLOAT
                                        : (tensor.type == Type::f16 ? CUDNN_DATA_HALF : CUDNN_DATA_BFLOAT16);
       operands.layout.push_back(
-          descriptors_.emplace_back(create(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor)).get());
+          descriptors_.emplace_back(own(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor)).get());
       check(cudnnSetTensorNdDescriptor(operands.layout.back(), type, static_cast<int>(tensor.rank()),
                                        ints(tensor.shape).data(), ints(tensor.strides).data()));
     }
@@ -51,7 +44,7 @@ class Function final : public PreparedCall {
     operands.data.clear();
     for (const int place : places_) operands.data.push_back(arguments.tensors[place]);
     operands.workspace = arguments.workspace;
-    check(cudnnSetStream(operands.handle, static_cast<cudaStream_t>(arguments.stream)));
+    check(cudnnSetStream(operands.handle, stream_of(arguments)));
     check(body(operands));
   }
 
@@ -66,7 +59,7 @@ class Function final : public PreparedCall {
 };
 
 Function::Body activation(const CallNode& node, int mode, Function& /*function*/) {
-  const auto kind = create(cudnnCreateActivationDescriptor, cudnnDestroyActivationDescriptor);
+  const auto kind = own(cudnnCreateActivationDescriptor, cudnnDestroyActivationDescriptor);
   check(cudnnSetActivationDescriptor(kind.get(), static_cast<cudnnActivationMode_t>(mode), CUDNN_PROPAGATE_NAN, 0));
   return [kind, is_forward = node.inputs.size() == 1](const Operands& operands) {
     const auto& [handle, layout, data, workspace] = operands;
@@ -91,7 +84,7 @@ Function::Body softmax(const CallNode& node, int /*mode*/, Function& /*function*
 }
 
 Function::Body pool(const CallNode& node, int mode, Function& /*function*/) {
-  const auto kind = create(cudnnCreatePoolingDescriptor, cudnnDestroyPoolingDescriptor);
+  const auto kind = own(cudnnCreatePoolingDescriptor, cudnnDestroyPoolingDescriptor);
   const auto list = [&](const char* name) { return ints(node.attributes.get<Shape>(name)); };
   check(cudnnSetPoolingNdDescriptor(kind.get(), static_cast<cudnnPoolingMode_t>(mode), CUDNN_PROPAGATE_NAN,
                                     static_cast<int>(list("window").size()), list("window").data(),
@@ -128,7 +121,7 @@ Function::Body batch_norm(const CallNode& node, int /*mode*/, Function& /*functi
 }
 
 Function::Body binary(const CallNode& node, int mode, Function& /*function*/) {
-  const auto kind = create(cudnnCreateOpTensorDescriptor, cudnnDestroyOpTensorDescriptor);
+  const auto kind = own(cudnnCreateOpTensorDescriptor, cudnnDestroyOpTensorDescriptor);
   check(cudnnSetOpTensorDescriptor(kind.get(), static_cast<cudnnOpTensorOp_t>(mode), CUDNN_DATA_FLOAT,
                                    CUDNN_PROPAGATE_NAN));
   return [kind, sign = node.operation == "subtract" ? -one : one](const Operands& operands) {
@@ -139,7 +132,7 @@ Function::Body binary(const CallNode& node, int mode, Function& /*function*/) {
 }
 
 Function::Body reduction(const CallNode& /*node*/, int mode, Function& function) {
-  const auto kind = create(cudnnCreateReduceTensorDescriptor, cudnnDestroyReduceTensorDescriptor);
+  const auto kind = own(cudnnCreateReduceTensorDescriptor, cudnnDestroyReduceTensorDescriptor);
   check(cudnnSetReduceTensorDescriptor(kind.get(), static_cast<cudnnReduceTensorOp_t>(mode), CUDNN_DATA_FLOAT,
                                        CUDNN_PROPAGATE_NAN, CUDNN_REDUCE_TENSOR_NO_INDICES, CUDNN_32BIT_INDICES));
   check(cudnnGetReductionWorkspaceSize(function.operands.handle, kind.get(), function.operands.layout[0],

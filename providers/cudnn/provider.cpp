@@ -1,5 +1,7 @@
 #include <mutex>
+#include <optional>
 
+#include "common/tuning.hpp"
 #include "cudnn/candidates.hpp"
 
 namespace gyre::providers::cudnn {
@@ -76,54 +78,69 @@ Call reshaped(Call call) {
   return call;
 }
 
-// Times the first engines that build, and the fixed function.
-Prepared fastest_whole(const Call& call, const Handle& handle, ProviderContext& context) {
-  EngineList list;
-  Prepared function;
-  std::string reason;
-  try {
-    list = engines(call, handle, context);
-  } catch (const Declined& declined) {
-    reason = declined.what();
+// The first numbers are for a graph's nodes one after another, or a layer's fixed function. The engines follow.
+class Candidates {
+ public:
+  Candidates(const Call& call, ProviderContext& context) : call_(call), context_(context) {
+    try {
+      // Only its engines for attention have two, and they accept other graphs too.
+      if (std::ranges::count_if(call_.nodes, multiplies) > 1) throw Declined("it fuses at most one product");
+      engines_ = engines(call_, handle_, context_);
+    } catch (const Declined& declined) {
+      reason_ = declined.what();
+    }
   }
-  try {
-    function = fixed_function(call, handle, context);
-  } catch (const Declined& declined) {
-    reason = declined.what();
+
+  [[nodiscard]] int count() const { return first_engine_ + engines_.count; }
+
+  Prepared make(int number) {
+    if (number >= first_engine_) return make_engine(number - first_engine_);
+    is_unproven_ = true;
+    if (is_graph_ && !call_.tuning.flag("must_fuse")) return unfused(call_, number, handle_, context_);
+    Prepared function = is_graph_ ? nullptr : fixed_function(call_, handle_, context_);
+    if (!function) throw Declined(reason_);
+    usual_engines_ = 1;
+    return function;
   }
-  if (list.count == 0 && !function) throw Declined(reason);
-  // Except for a lone convolution's, engines are compiled when they are built, which takes far longer than timing them.
-  const std::int64_t usual = call.operation.starts_with("dnn.convolution") ? 20 : (function ? 1 : 4);
-  std::int64_t left = call.tuning.get("engines", usual);
-  return context.fastest(list.count + 1, [&](int number) -> Prepared {
-    if (number == list.count) return std::move(function);
-    if (left <= 0) return nullptr;
-    Prepared engine = list.build(number);
-    --left;
+
+ private:
+  Prepared make_engine(int index) {
+    if (built_ >= std::max<std::int64_t>(call_.tuning.get("engines", usual_engines_), 1)) return nullptr;
+    Prepared engine = engines_.build(index);
+    ++built_;
+    if (is_graph_ && is_unproven_) {
+      if (!witness_) witness_.emplace(call_, *unfused(call_, 0, handle_, context_), context_);
+      witness_->require_agreement(*engine);
+    }
     return engine;
-  });
-}
+  }
+
+  const Call& call_;
+  ProviderContext& context_;
+  Handle handle_ = borrow_handle(context_.device_id);
+  bool is_graph_ = call_.operation == "dnn.graph";
+  int first_engine_ = is_graph_ && std::ranges::count(call_.nodes, "convolution", &CallNode::operation) != 0 ? 3 : 1;
+  EngineList engines_;
+  std::string reason_ = "with must_fuse, only engines serve it";
+  // Except for a lone convolution's, engines are compiled when they are built, which takes far longer than timing them.
+  std::int64_t usual_engines_ = call_.operation.starts_with("dnn.convolution") ? 20 : 4;
+  std::int64_t built_ = 0;
+  // An engine that is asked for before candidate 0 is a cached winner, which was checked when it won.
+  bool is_unproven_ = call_.tuning.contains("algorithm");
+  std::optional<Witness> witness_;
+};
 
 class Cudnn final : public Provider {
  public:
   [[nodiscard]] std::string name() const override { return "nvidia/cudnn"; }
-  [[nodiscard]] std::string version() const override {
-    const std::size_t number = cudnnGetVersion();
-    return std::to_string(number / 10000) + "." + std::to_string(number / 100 % 100) + "." +
-           std::to_string(number % 100);
-  }
+  [[nodiscard]] std::string version() const override { return version_from(cudnnGetProperty); }
 
   Prepared prepare(const Call& given, ProviderContext& context) override {
     if (given.nodes.empty()) throw Declined("it has no such operation");
+    check_tuning(given, {"algorithm", "engines", "must_fuse"});
     const Call call = reshaped(given);
-    const Handle handle = borrow_handle(context.device_id);
-    try {
-      return fastest_whole(call, handle, context);
-    } catch (const Declined&) {
-      if (call.operation != "dnn.graph" || call.tuning.flag("must_fuse")) throw;
-    }
-    const int ranks = std::ranges::any_of(call.nodes, multiplies) ? 3 : 1;
-    return context.fastest(ranks, [&](int rank) { return unfused(call, rank, handle, context); });
+    Candidates candidates(call, context);
+    return choose(call, context, candidates.count(), [&](int number) { return candidates.make(number); });
   }
 };
 

@@ -5,8 +5,6 @@
 namespace gyre::providers::cudnn {
 namespace {
 
-constexpr std::size_t aligned(std::size_t bytes) { return (bytes + 255) / 256 * 256; }
-
 Prepared prepare_alone(const Call& call, int rank, const Handle& handle, ProviderContext& context) {
   std::string reason = "no engine builds";
   try {

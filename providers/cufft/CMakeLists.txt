@@ -1,6 +1,1 @@
-if(NOT TARGET CUDA::cufft)
-  message(STATUS "No cuFFT: leaving out the provider nvidia/cufft")
-  return()
-endif()
-gyre_add_provider(cufft cuda fft cufft.cpp)
-target_link_libraries(gyre_provider_cufft PRIVATE CUDA::cufft CUDA::cudart)
+gyre_add_toolkit_provider(cufft fft cufft.cpp)

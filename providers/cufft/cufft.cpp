@@ -5,17 +5,16 @@
 #include "common/cudart.hpp"
 
 namespace gyre::providers {
+
+template <>
+std::string meaning_of(cufftResult status) {
+  if (status == CUFFT_ALLOC_FAILED) return "it ran out of memory";
+  return status == CUFFT_INVALID_SIZE ? "it does not take this size" : "see cufftResult " + std::to_string(status);
+}
+
 namespace {
 
 using Count = long long;
-
-void check(cufftResult status, const char* call) {
-  if (status == CUFFT_SUCCESS) return;
-  const char* meaning = status == CUFFT_ALLOC_FAILED   ? "it ran out of memory"
-                        : status == CUFFT_INVALID_SIZE ? "it does not take this size"
-                                                       : "see cufftResult";
-  throw std::runtime_error(std::string(call) + " failed with status " + std::to_string(status) + ": " + meaning);
-}
 
 cudaDataType data_type(Type type) {
   if (type == Type::f32 || type == Type::f64) return type == Type::f32 ? CUDA_R_32F : CUDA_R_64F;
@@ -121,7 +120,7 @@ class Transform final : public PreparedCall {
   };
 
   Staged stage(const Tensor& tensor) {
-    const Staged staged{.offset = (workspace_bytes + 255) / 256 * 256, .bytes = tensor.span() * size_of(tensor.type)};
+    const Staged staged{.offset = aligned(workspace_bytes), .bytes = tensor.span() * size_of(tensor.type)};
     workspace_bytes = staged.offset + staged.bytes;
     return staged;
   }

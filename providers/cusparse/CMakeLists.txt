@@ -1,6 +1,1 @@
-if(NOT TARGET CUDA::cusparse)
-  message(STATUS "No cuSPARSE: leaving out the provider nvidia/cusparse")
-  return()
-endif()
-gyre_add_provider(cusparse cuda sparse cusparse.cpp)
-target_link_libraries(gyre_provider_cusparse PRIVATE CUDA::cusparse CUDA::cudart)
+gyre_add_toolkit_provider(cusparse sparse cusparse.cpp)

@@ -4,26 +4,22 @@
 
 #include "common/cudart.hpp"
 #include "common/sparse_call.hpp"
+#include "common/tuning.hpp"
 
 namespace gyre::providers {
+
+template <>
+std::string meaning_of(cusparseStatus_t status) {
+  return cusparseGetErrorString(status);
+}
+
 namespace {
 
 using providers::check;
 
 void check(cusparseStatus_t status, const char* call) {
   if (status == CUSPARSE_STATUS_NOT_SUPPORTED) throw Declined(std::string(call) + " does not support this");
-  if (status != CUSPARSE_STATUS_SUCCESS)
-    throw std::runtime_error(std::string(call) + " failed: " + cusparseGetErrorString(status));
-}
-
-template <class Handle>
-using Owned = std::shared_ptr<std::remove_pointer_t<Handle>>;
-
-template <class Handle, class... Parameter, class Destroy, class... Argument>
-Owned<Handle> own(cusparseStatus_t (*create)(Handle*, Parameter...), Destroy destroy, Argument... argument) {
-  Handle handle = nullptr;
-  check(create(&handle, argument...), "making a cuSPARSE handle");
-  return {handle, destroy};
+  providers::check(status, call);
 }
 
 // A number in the call's precision.
@@ -56,26 +52,47 @@ struct Structure {
   std::shared_ptr<void> columns;
 };
 
+void point(const Owned<cusparseDnVecDescr_t>& vector, void* address) {
+  check(cusparseDnVecSetValues(vector.get(), address), "cusparseDnVecSetValues");
+}
+
+void point(const Owned<cusparseDnMatDescr_t>& matrix, void* address) {
+  check(cusparseDnMatSetValues(matrix.get(), address), "cusparseDnMatSetValues");
+}
+
+bool is_row_major(const Dense& dense) { return dense.col_stride == 1; }
+
 // Each has a handle of its own, since calls may run at once. Descriptors point at `placeholder` until the first run.
 // cuSPARSE keeps its analysis in `buffer`, which therefore cannot be a workspace.
+template <class Descriptor>
 class Operation : public PreparedCall {
  protected:
   Operation(const SparseCall& asked, ProviderContext& context) : call(asked), placeholder(context.allocate(256)) {}
 
-  [[nodiscard]] Owned<cusparseSpMatDescr_t> describe_matrix(void* offsets, void* columns, void* values) const {
+  void describe_matrix(void* offsets, void* columns, void* values) {
     const cusparseIndexType_t index = call.has_wide_indices ? CUSPARSE_INDEX_64I : CUSPARSE_INDEX_32I;
-    return own(cusparseCreateCsr, cusparseDestroySpMat, call.rows, call.cols, call.entries, offsets, columns, values,
-               index, index, CUSPARSE_INDEX_BASE_ZERO, type);
+    matrix = own(cusparseCreateCsr, cusparseDestroySpMat, call.rows, call.cols, call.entries, offsets, columns, values,
+                 index, index, CUSPARSE_INDEX_BASE_ZERO, type);
   }
 
-  [[nodiscard]] Owned<cusparseDnVecDescr_t> describe_vector(const Dense& dense) const {
-    return own(cusparseCreateDnVec, cusparseDestroyDnVec, dense.rows, placeholder.get(), type);
+  // Of the size that `ask` writes to its argument.
+  void allocate_buffer(ProviderContext& context, const auto& ask) {
+    std::size_t bytes = 0;
+    check(ask(&bytes), "asking for the size of cuSPARSE's buffer");
+    buffer = context.allocate(bytes);
+  }
+
+  static void finish_analysis(cusparseStatus_t status) {
+    check(status, "cuSPARSE's analysis");
+    check(cudaStreamSynchronize(nullptr), "cuSPARSE's analysis");
   }
 
   void begin(const RunArguments& arguments) const {
     check(cusparseSetStream(handle.get(), stream_of(arguments)), "cusparseSetStream");
     if (call.entries != 0)
       check(cusparseSpMatSetValues(matrix.get(), arguments.tensors[at_values]), "cusparseSpMatSetValues");
+    point(in, arguments.tensors[at_in]);
+    point(out, arguments.tensors[at_out]);
   }
 
   SparseCall call;
@@ -87,38 +104,43 @@ class Operation : public PreparedCall {
   Factor alpha{call.alpha, call.is_double};
   Factor beta{call.beta, call.is_double};
   Owned<cusparseSpMatDescr_t> matrix;
+  Owned<Descriptor> in = describe(call.in);
+  Owned<Descriptor> out = describe(call.out);
+
+ private:
+  // A matrix is in the order of the output. One of the other order is described as its transpose.
+  [[nodiscard]] Owned<Descriptor> describe(const Dense& dense) const {
+    if constexpr (std::is_same_v<Descriptor, cusparseDnVecDescr_t>) {
+      return own(cusparseCreateDnVec, cusparseDestroyDnVec, dense.rows, placeholder.get(), type);
+    } else {
+      const bool is_same = is_row_major(dense) == is_row_major(call.out);
+      const std::int64_t leading =
+          is_row_major(dense) ? std::max(dense.row_stride, dense.cols) : std::max(dense.col_stride, dense.rows);
+      return own(cusparseCreateDnMat, cusparseDestroyDnMat, is_same ? dense.rows : dense.cols,
+                 is_same ? dense.cols : dense.rows, leading, placeholder.get(), type,
+                 is_row_major(call.out) ? CUSPARSE_ORDER_ROW : CUSPARSE_ORDER_COL);
+    }
+  }
 };
-
-void point(const Owned<cusparseDnVecDescr_t>& vector, void* address) {
-  check(cusparseDnVecSetValues(vector.get(), address), "cusparseDnVecSetValues");
-}
-
-void point(const Owned<cusparseDnMatDescr_t>& matrix, void* address) {
-  check(cusparseDnMatSetValues(matrix.get(), address), "cusparseDnMatSetValues");
-}
 
 // It has no copy of the structure, which could be most of a program's memory. So the preprocessing, which is optional,
 // is left to the first run that is not being captured.
-class VectorProduct final : public Operation {
+class VectorProduct final : public Operation<cusparseDnVecDescr_t> {
  public:
   VectorProduct(const SparseCall& asked, ProviderContext& context, std::int64_t algorithm)
       : Operation(asked, context), algorithm_(algorithm == 2 ? CUSPARSE_SPMV_CSR_ALG2 : CUSPARSE_SPMV_CSR_ALG1) {
     if (algorithm == 3) throw Declined("a product with a vector has only the algorithms 1 and 2");
-    matrix = describe_matrix(placeholder.get(), placeholder.get(), placeholder.get());
-    std::size_t bytes = 0;
-    check(apply(cusparseSpMV_bufferSize, &bytes), "cusparseSpMV_bufferSize");
-    buffer = context.allocate(bytes);
+    describe_matrix(placeholder.get(), placeholder.get(), placeholder.get());
+    allocate_buffer(context, [&](std::size_t* bytes) { return apply(cusparseSpMV_bufferSize, bytes); });
   }
 
   void run(const RunArguments& arguments) override {
     const std::pair structure(arguments.tensors[at_offsets], arguments.tensors[at_columns]);
     if (structure != std::exchange(structure_, structure)) {
-      matrix = describe_matrix(structure.first, structure.second, arguments.tensors[at_values]);
+      describe_matrix(structure.first, structure.second, arguments.tensors[at_values]);
       is_preprocessed_ = false;
     }
     begin(arguments);
-    point(in_, arguments.tensors[at_in]);
-    point(out_, arguments.tensors[at_out]);
     if (!arguments.is_capturing && !std::exchange(is_preprocessed_, true))
       check(apply(cusparseSpMV_preprocess, buffer.get()), "cusparseSpMV_preprocess");
     check(apply(cusparseSpMV, buffer.get()), "cusparseSpMV");
@@ -126,19 +148,15 @@ class VectorProduct final : public Operation {
 
  private:
   cusparseStatus_t apply(auto function, auto last) {
-    return function(handle.get(), operation, alpha, matrix.get(), in_.get(), beta, out_.get(), type, algorithm_, last);
+    return function(handle.get(), operation, alpha, matrix.get(), in.get(), beta, out.get(), type, algorithm_, last);
   }
 
   cusparseSpMVAlg_t algorithm_;
-  Owned<cusparseDnVecDescr_t> in_ = describe_vector(call.in);
-  Owned<cusparseDnVecDescr_t> out_ = describe_vector(call.out);
   std::pair<void*, void*> structure_;
   bool is_preprocessed_ = false;
 };
 
-bool is_row_major(const Dense& dense) { return dense.col_stride == 1; }
-
-class MatrixProduct final : public Operation {
+class MatrixProduct final : public Operation<cusparseDnMatDescr_t> {
  public:
   MatrixProduct(const SparseCall& asked, ProviderContext& context, Structure structure, std::int64_t algorithm)
       : Operation(asked, context),
@@ -146,46 +164,29 @@ class MatrixProduct final : public Operation {
         algorithm_(std::array{CUSPARSE_SPMM_CSR_ALG1, CUSPARSE_SPMM_CSR_ALG2, CUSPARSE_SPMM_CSR_ALG3}[algorithm - 1]) {
     if (algorithm == 3 && (call.transpose || call.entries == 0))
       throw Declined("algorithm 3 takes no transposed or empty matrix");
-    matrix = describe_matrix(structure_.offsets.get(), structure_.columns.get(), placeholder.get());
-    std::size_t bytes = 0;
-    check(apply(cusparseSpMM_bufferSize, &bytes), "cusparseSpMM_bufferSize");
-    buffer = context.allocate(bytes);
-    check(apply(cusparseSpMM_preprocess, buffer.get()), "cusparseSpMM_preprocess");
-    check(cudaStreamSynchronize(nullptr), "cusparseSpMM_preprocess");
+    describe_matrix(structure_.offsets.get(), structure_.columns.get(), placeholder.get());
+    allocate_buffer(context, [&](std::size_t* bytes) { return apply(cusparseSpMM_bufferSize, bytes); });
+    finish_analysis(apply(cusparseSpMM_preprocess, buffer.get()));
   }
 
   void run(const RunArguments& arguments) override {
     begin(arguments);
-    point(in_, arguments.tensors[at_in]);
-    point(out_, arguments.tensors[at_out]);
     check(apply(cusparseSpMM, buffer.get()), "cusparseSpMM");
   }
 
  private:
-  // In the order of the output. One of the other order is described as its transpose.
-  [[nodiscard]] Owned<cusparseDnMatDescr_t> describe_dense(const Dense& dense) const {
-    const bool is_same = is_row_major(dense) == is_row_major(call.out);
-    const std::int64_t leading =
-        is_row_major(dense) ? std::max(dense.row_stride, dense.cols) : std::max(dense.col_stride, dense.rows);
-    return own(cusparseCreateDnMat, cusparseDestroyDnMat, is_same ? dense.rows : dense.cols,
-               is_same ? dense.cols : dense.rows, leading, placeholder.get(), type,
-               is_row_major(call.out) ? CUSPARSE_ORDER_ROW : CUSPARSE_ORDER_COL);
-  }
-
   cusparseStatus_t apply(auto function, auto last) {
     const bool is_same = is_row_major(call.in) == is_row_major(call.out);
     return function(handle.get(), operation, is_same ? CUSPARSE_OPERATION_NON_TRANSPOSE : CUSPARSE_OPERATION_TRANSPOSE,
-                    alpha, matrix.get(), in_.get(), beta, out_.get(), type, algorithm_, last);
+                    alpha, matrix.get(), in.get(), beta, out.get(), type, algorithm_, last);
   }
 
   Structure structure_;
   cusparseSpMMAlg_t algorithm_;
-  Owned<cusparseDnMatDescr_t> in_ = describe_dense(call.in);
-  Owned<cusparseDnMatDescr_t> out_ = describe_dense(call.out);
 };
 
 // The analysis keeps the values in an order of its own, so unless they are constant each run must pass them again.
-class Solve final : public Operation {
+class Solve final : public Operation<cusparseDnVecDescr_t> {
  public:
   Solve(const Call& whole, ProviderContext& context)
       : Operation(SparseCall::from(whole), context),
@@ -193,20 +194,15 @@ class Solve final : public Operation {
         is_constant_(whole.attributes.contains("values")),
         values_(is_constant_ ? upload(whole, "values", context)
                              : context.allocate(call.entries * size_of(whole["values"].type))) {
-    matrix = describe_matrix(structure_.offsets.get(), structure_.columns.get(), values_.get());
+    describe_matrix(structure_.offsets.get(), structure_.columns.get(), values_.get());
     set(CUSPARSE_SPMAT_FILL_MODE, call.upper ? CUSPARSE_FILL_MODE_UPPER : CUSPARSE_FILL_MODE_LOWER);
     set(CUSPARSE_SPMAT_DIAG_TYPE, call.unit_diagonal ? CUSPARSE_DIAG_TYPE_UNIT : CUSPARSE_DIAG_TYPE_NON_UNIT);
-    std::size_t bytes = 0;
-    check(apply(cusparseSpSV_bufferSize, &bytes), "cusparseSpSV_bufferSize");
-    buffer = context.allocate(bytes);
-    check(apply(cusparseSpSV_analysis, buffer.get()), "cusparseSpSV_analysis");
-    check(cudaStreamSynchronize(nullptr), "cusparseSpSV_analysis");
+    allocate_buffer(context, [&](std::size_t* bytes) { return apply(cusparseSpSV_bufferSize, bytes); });
+    finish_analysis(apply(cusparseSpSV_analysis, buffer.get()));
   }
 
   void run(const RunArguments& arguments) override {
     begin(arguments);
-    point(in_, arguments.tensors[at_in]);
-    point(out_, arguments.tensors[at_out]);
     if (!is_constant_ && call.entries != 0) {
       check(cusparseSpSV_updateMatrix(handle.get(), analysis_.get(), arguments.tensors[at_values],
                                       CUSPARSE_SPSV_UPDATE_GENERAL),
@@ -221,15 +217,13 @@ class Solve final : public Operation {
   }
 
   cusparseStatus_t apply(auto function, auto... last) {
-    return function(handle.get(), operation, alpha, matrix.get(), in_.get(), out_.get(), type,
-                    CUSPARSE_SPSV_ALG_DEFAULT, analysis_.get(), last...);
+    return function(handle.get(), operation, alpha, matrix.get(), in.get(), out.get(), type, CUSPARSE_SPSV_ALG_DEFAULT,
+                    analysis_.get(), last...);
   }
 
   Structure structure_;
   bool is_constant_;
   std::shared_ptr<void> values_;
-  Owned<cusparseDnVecDescr_t> in_ = describe_vector(call.in);
-  Owned<cusparseDnVecDescr_t> out_ = describe_vector(call.out);
   Owned<cusparseSpSVDescr_t> analysis_ = own(cusparseSpSV_createDescr, cusparseSpSV_destroyDescr);
 };
 
@@ -240,6 +234,7 @@ class Cusparse final : public Provider {
 
   std::unique_ptr<PreparedCall> prepare(const Call& call, ProviderContext& context) override {
     const SparseCall asked = SparseCall::from(call);
+    check_tuning(call, {"algorithm"});
     if (asked.is_solve) return std::make_unique<Solve>(call, context);
     const auto algorithm = call.tuning.get<std::int64_t>("algorithm");
     if (algorithm < 0 || algorithm > 3) throw Declined("the algorithm must be 1, 2 or 3");

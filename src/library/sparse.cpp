@@ -78,17 +78,6 @@ LibraryCall call_on(const char* operation, const CsrMatrix& a, const Operand& in
   return call;
 }
 
-// Row-major or column-major, with or without gaps between those lines.
-bool has_leading_dimension(const Tensor& dense) {
-  if (dense.count() == 0) return true;
-
-  const auto has_lines_along = [&](int inner) {
-    return (dense.extent(inner) == 1 || dense.stride(inner) == 1) &&
-           (dense.extent(1 - inner) == 1 || dense.stride(1 - inner) >= dense.extent(inner));
-  };
-  return has_lines_along(0) || has_lines_along(1);
-}
-
 LibraryCall product(const char* operation, std::size_t rank, const CsrMatrix& a, const Operand& in, const Operand& out,
                     const ProductOptions& options) {
   LibraryCall call = call_on(operation, a, in, out, options.beta == 0 ? Use::write : Use::update, rank, options.alpha,
@@ -132,7 +121,7 @@ LibraryCall spmv(const CsrMatrix& a, const Operand& in, const Operand& out, cons
 
 LibraryCall spmm(const CsrMatrix& a, const Operand& in, const Operand& out, const ProductOptions& options) {
   LibraryCall call = product("sparse.spmm", 2, a, in, out, options);
-  call.require(has_leading_dimension(in.layout()) && has_leading_dimension(out.layout()),
+  call.require(in.layout().has_lines() && out.layout().has_lines(),
                "in and out must be row-major or column-major, and repeat no element");
   add_structure(call, a);
   return call;

@@ -108,11 +108,11 @@ class DnnTest : public LibraryTest {
     expect(dx, slopes);
   }
 
-  /// Runs the calls as one graph, in which those that share no result may run at once, and starts afresh.
+  /// Runs the calls as one graph, in which those that share no result may run at once, and starts afresh. Timing could
+  /// pick any of cuDNN's candidates, so each call is then run with each of its own.
   void verify(const std::vector<LibraryCall>& calls) {
-    TaskGraph graph("dnn");
-    for (std::size_t i = 0; i < calls.size(); ++i) graph.library_task("call" + std::to_string(i), calls[i]);
-    EXPECT_NO_THROW(replay(graph, [&] { compare(); }, [&] { std::ranges::for_each(samples_, &Sample::restore); }));
+    EXPECT_NO_THROW(replay(graph_of(calls), [&] { compare(); }, [&] { restore(); }));
+    for (std::size_t i = 0; i < calls.size() && device().is_gpu(); ++i) verify_candidates(calls, i);
     expected_.clear();
     samples_.clear();
   }
@@ -123,6 +123,38 @@ class DnnTest : public LibraryTest {
   }
 
  private:
+  static TaskGraph graph_of(const std::vector<LibraryCall>& calls) {
+    TaskGraph graph("dnn");
+    for (std::size_t i = 0; i < calls.size(); ++i) graph.library_task("call" + std::to_string(i), calls[i]);
+    return graph;
+  }
+
+  void restore() { std::ranges::for_each(samples_, &Sample::restore); }
+
+  void verify_candidates(std::vector<LibraryCall> calls, std::size_t place) {
+    const std::string operation = calls[place].call().operation;
+    // As many as are timed by default.
+    int left = operation.starts_with("dnn.convolution") ? 20 : (operation == "dnn.graph" ? 7 : 4);
+    for (int number = 0; left > 0; ++number) {
+      SCOPED_TRACE(operation + ", algorithm " + std::to_string(number));
+      calls[place] = calls[place].on("nvidia/cudnn", {{"algorithm", number}});
+      std::optional<Plan> planned;
+      try {
+        planned = plan(graph_of(calls));
+      } catch (const Error& error) {
+        if (!says(error.what(), {"no provider"})) {
+          EXPECT_TRUE(says(error.what(), {"algorithms for this call"}));
+          return;
+        }
+        continue;
+      }
+      restore();
+      planned->execute();
+      compare();
+      --left;
+    }
+  }
+
   void compare() const {
     int number = 0;
     for (const auto& [sample, right, tolerance] : expected_) {

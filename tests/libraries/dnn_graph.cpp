@@ -48,6 +48,28 @@ TEST_P(DnnGraph, ChainsProducts) {
   }
 }
 
+TEST_P(DnnGraph, RepeatsOneMatrixOfSmallFloats) {
+  Sample& a = input({1, 24, 16}, {Type::f16});
+  Sample& b = input({3, 16, 8}, {Type::f16});
+  Sample& bias = input({3, 1, 8}, {Type::f16});
+  Sample& c = output({3, 24, 8}, {Type::f16});
+  const Numbers product = reference::matmul(a, b, c.shape);
+  expect(c, tabulate(c.shape, [&](At at) { return reference::relu(product[at] - bias[at]); }));
+  dnn::Graph graph;
+  graph.output(graph.relu(graph.subtract(graph.matmul(graph.input(a), graph.input(b)), graph.input(bias))), c);
+  verify({graph.call()});
+}
+
+TEST_P(DnnGraph, SquaresAValueAndReducesAnAxisOfOne) {
+  Sample& x = input({5, 1, 7});
+  Sample& y = output(x.shape);
+  expect(y, reference::map(x, [](double value) { return value * value; }));
+  dnn::Graph graph;
+  const auto value = graph.input(x);
+  graph.output(graph.sum(graph.multiply(value, value), {1}), y);
+  verify({graph.call()});
+}
+
 TEST_P(DnnGraph, MultipliesABatchByOneTransposedMatrix) {
   Sample& a = input({3, 5, 67});
   Sample& b = input({1, 7, 67});
@@ -127,6 +149,12 @@ TEST_P(DnnGraph, ReadsAReductionAgain) {
   const auto powers = graph.exp(graph.input(x));
   graph.output(graph.divide(powers, graph.sum(powers, {1})), y);
   verify({graph.call()});
+}
+
+TEST_P(DnnGraph, RefusesMisspeltTuning) {
+  if (!device().is_gpu()) GTEST_SKIP() << "only cuDNN has tuning";
+  const LibraryCall call = biased_convolution(3, {}).on("nvidia/cudnn", {{"engine", 1}});
+  EXPECT_TRUE(fails_with({R"("engines")", R"(not "engine")"}, [&] { run(TaskGraph("t").library_task("call", call)); }));
 }
 
 GYRE_ON_EVERY_DEVICE(DnnGraph);

@@ -1,7 +1,12 @@
 // The interface between Gyre and providers, through one that the test registers.
 #include <dlfcn.h>
 
+#include <gyre/blas.hpp>
+#include <gyre/dnn.hpp>
+#include <gyre/fft.hpp>
 #include <gyre/provider.hpp>
+#include <gyre/random_fill.hpp>
+#include <gyre/sparse.hpp>
 #include <mutex>
 #include <thread>
 
@@ -141,6 +146,44 @@ TEST_P(Providers, AShapeIsFixed) {
   Plan planned = plan(TaskGraph("t").library_task("call", count(y)));
   y.resize(5);
   EXPECT_TRUE(fails_with({"t.call", "has 5 elements", "calls for 10"}, [&] { planned.execute(); }));
+}
+
+class BuiltInProviders : public LibraryTest {
+ protected:
+  // Each call but the fill gives `size` ones. The threads' sizes differ, so that all of them time algorithms.
+  void build_run_and_destroy(std::int64_t size) {
+    std::vector<float> ones(size * 2, 1);
+    std::vector<int> steps(size + 1);
+    std::iota(steps.begin(), steps.end(), 0);
+    std::vector<std::complex<float>> pulse((size / 2) + 1);
+    pulse[0] = 1;
+    const auto part = [&](const Shape& shape) { return strided(ones, shape, packed_strides(shape)); };
+    const sparse::CsrMatrix identity(size, size, steps, strided(steps, {size}, {1}), part({size}));
+    std::vector results(5, std::vector<float>(size));
+    std::vector<float> noise(size);
+    TaskGraph graph("t");
+    graph.library_task("gemm", blas::gemm(part({size, 2}), part({2, 1}), tensor(results[0], {size, 1}), {.alpha = 0.5}))
+        .library_task("fft", fft::inverse(pulse, results[1]))
+        .library_task("spmv", sparse::spmv(identity, part({size}), results[2]))
+        .library_task("solve", sparse::solve_triangular(identity, part({size}), results[3]))
+        .library_task("convolve",
+                      dnn::convolution(part({1, 1, 1, size}), part({1, 1, 1, 1}), tensor(results[4], {1, 1, 1, size})))
+        .library_task("fill", random::uniform(noise));
+    const auto check = [&] {
+      for (std::vector<float>& result : results)
+        EXPECT_TRUE(same(std::exchange(result, zeros<float>(size)), std::vector<float>(size, 1)));
+    };
+    for (int round = 0; round < 10; ++round) EXPECT_NO_THROW(replay(graph, check));
+  }
+};
+GYRE_ON_EVERY_DEVICE(BuiltInProviders);
+
+TEST_P(BuiltInProviders, ServePlansThatComeAndGoOnManyThreads) {
+  for (const char* family : {"blas", "dnn", "fft", "random", "sparse"}) {
+    if (const std::string why = missing(family); !why.empty()) GTEST_SKIP() << why;
+  }
+  std::vector<std::jthread> threads;
+  for (const int size : {8, 16, 32, 64}) threads.emplace_back([this, size] { build_run_and_destroy(size); });
 }
 
 class Sleeper final : public PreparedCall {

@@ -91,6 +91,21 @@ TEST_P(RandomFill, TheSeedDecidesTheSequence) {
   }
 }
 
+TEST_P(RandomFill, TheSequenceIsTheSameWithoutGraphs) {
+  for (const auto make : {uniform, normal}) {
+    options().cuda_graphs = true;
+    const auto replayed = draw_in_each_type(make, 4099);
+    options().cuda_graphs = false;
+    EXPECT_EQ(draw_in_each_type(make, 4099), replayed);
+  }
+}
+
+TEST_P(RandomFill, FillsMoreThanOneWaveOfThreads) {
+  Numbers sample = draw<double>(uniform, device().is_gpu() ? 2'500'009 : 9001, 1);
+  std::ranges::sort(sample);
+  EXPECT_LT(sample.end() - std::ranges::unique(sample).begin(), 2);
+}
+
 TEST_P(RandomFill, EachRoundOfALoopHasNewNumbers) {
   for (const int rounds : {3, 50}) {
     std::vector<double> last(1);
