@@ -134,17 +134,18 @@ void convolutions(Race& race, cudnnHandle_t handle, const Shape& shape) {
   forward.bind(y, forward.graph.conv_fprop(forward.bind(x), forward.bind(w), padded<Conv_fprop_attributes>()));
   race.run(title("convolution", x), dnn::convolution(x, w, y, options), forward.engines(handle, engines, is_half),
            loops);
-  if (!is_half) return;
 
   Direct data;
   data.bind(y, data.graph.conv_dgrad(data.bind(x), data.bind(w), padded<Conv_dgrad_attributes>()));
-  race.run(title("data gradient", x), dnn::convolution_data_gradient(x, w, y, options), data.engines(handle, engines));
+  race.run(title("data gradient", x), dnn::convolution_data_gradient(x, w, y, options),
+           data.engines(handle, engines, is_half));
 
   const Data<T> dw(race, w.operand.shape());
   Direct filter;
   filter.bind(dw, filter.graph.conv_wgrad(filter.bind(y), filter.bind(x), padded<Conv_wgrad_attributes>()));
   race.run(title("filter gradient", x), dnn::convolution_filter_gradient(y, x, dw, options),
-           filter.engines(handle, engines));
+           filter.engines(handle, engines, is_half));
+  if (!is_half) return;
 
   const Data<T> bias(race, {1, shape[1], 1, 1});
   dnn::Graph layer;
@@ -158,60 +159,104 @@ void convolutions(Race& race, cudnnHandle_t handle, const Shape& shape) {
 
 void attention(Race& race, cudnnHandle_t handle, const Shape& shape) {
   const auto make = [&] { return Data<half>(race, shape, true); };
-  const std::array all{make(), make(), make(), make()};
-  const auto& [q, k, v, o] = all;
-  Direct direct;
-  const auto options =
-      fe::graph::SDPA_attributes().set_generate_stats(false).set_causal_mask(true).set_attn_scale(0.125F);
-  direct.bind(o, direct.graph.sdpa(direct.bind(q), direct.bind(k), direct.bind(v), options)[0]);
-  race.run(title("causal attention", q), dnn::attention(q, k, v, o, {.causal = true, .scale = 0.125}),
-           direct.engines(handle, 4));
+  const std::array all{make(), make(), make(), make(), make(), make(), make(), make()};
+  const auto& [q, k, v, o, d_o, dq, dk, dv] = all;
+  const Data<float> sums(race, {shape[0], shape[1], shape[2], 1});
+  const dnn::AttentionOptions options{.causal = true, .scale = 0.125};
+  const auto causal = [](auto attributes) { return attributes.set_causal_mask(true).set_attn_scale(0.125F); };
+  for (const bool is_training : {false, true}) {
+    Direct direct;
+    const auto results = direct.graph.sdpa(direct.bind(q), direct.bind(k), direct.bind(v),
+                                           causal(fe::graph::SDPA_attributes().set_generate_stats(is_training)));
+    direct.bind(o, results[0]);
+    if (is_training) direct.bind(sums, results[1]);
+    race.run(title(is_training ? "attention, training" : "attention", q),
+             is_training ? dnn::attention_training(q, k, v, o, sums, options) : dnn::attention(q, k, v, o, options),
+             direct.engines(handle, 4));
+  }
+  Direct back;
+  const auto results = back.graph.sdpa_backward(back.bind(q), back.bind(k), back.bind(v), back.bind(o), back.bind(d_o),
+                                                back.bind(sums), causal(fe::graph::SDPA_backward_attributes()));
+  back.bind(dq, results[0]);
+  back.bind(dk, results[1]);
+  back.bind(dv, results[2]);
+  race.run(title("attention's gradient", q), dnn::attention_gradient(d_o, q, k, v, o, sums, dq, dk, dv, options),
+           back.engines(handle, 4));
 }
 
+// Each gradient follows its layer, whose results it reads.
 void passes(Race& race, cudnnHandle_t handle, const Shape& shape) {
   const Data<float> x(race, shape);
   const Data<float> y(race, shape);
+  const Data<float> dy(race, shape);
+  const Data<float> dx(race, shape);
   auto* const layout = x.layout.get();
+  const auto direct = [&](auto function, auto... arguments) {
+    return std::vector<std::function<void()>>{[=] { succeed(function(handle, arguments...)); }};
+  };
 
   const auto relu = own(cudnnCreateActivationDescriptor, cudnnDestroyActivationDescriptor);
   succeed(cudnnSetActivationDescriptor(relu.get(), CUDNN_ACTIVATION_RELU, CUDNN_PROPAGATE_NAN, 0));
-  race.run(title("ReLU", x), dnn::relu(x, y), {[&] {
-             succeed(cudnnActivationForward(handle, relu.get(), &one, layout, x.data(), &zero, layout, y.data()));
-           }},
+  race.run(title("ReLU", x), dnn::relu(x, y),
+           direct(cudnnActivationForward, relu.get(), &one, layout, x.data(), &zero, layout, y.data()),
            gyre::TaskGraph("loops").task("relu", relu_in_loops, x.array, y.array));
+  race.run(title("ReLU's gradient", x), dnn::relu_gradient(dy, y, dx),
+           direct(cudnnActivationBackward, relu.get(), &one, layout, y.data(), layout, dy.data(), layout, y.data(),
+                  &zero, layout, dx.data()));
 
-  race.run(title("softmax of channels", x), dnn::softmax(x, y, {.axis = 1}), {[&] {
-             succeed(cudnnSoftmaxForward(handle, CUDNN_SOFTMAX_ACCURATE, CUDNN_SOFTMAX_MODE_CHANNEL, &one, layout,
-                                         x.data(), &zero, layout, y.data()));
-           }});
+  race.run(title("softmax of channels", x), dnn::softmax(x, y, {.axis = 1}),
+           direct(cudnnSoftmaxForward, CUDNN_SOFTMAX_ACCURATE, CUDNN_SOFTMAX_MODE_CHANNEL, &one, layout, x.data(),
+                  &zero, layout, y.data()));
+  race.run(title("softmax's gradient", x), dnn::softmax_gradient(dy, y, dx, {.axis = 1}),
+           direct(cudnnSoftmaxBackward, CUDNN_SOFTMAX_ACCURATE, CUDNN_SOFTMAX_MODE_CHANNEL, &one, layout, y.data(),
+                  layout, dy.data(), &zero, layout, dx.data()));
 
   const Data<float> pooled(race, {shape[0], shape[1], shape[2] / 2, shape[3] / 2});
+  const Data<float> slopes(race, pooled.operand.shape());
+  auto* const small = pooled.layout.get();
   const auto pool = own(cudnnCreatePoolingDescriptor, cudnnDestroyPoolingDescriptor);
-  succeed(cudnnSetPooling2dDescriptor(pool.get(), CUDNN_POOLING_MAX, CUDNN_PROPAGATE_NAN, 2, 2, 0, 0, 2, 2));
-  race.run(title("max pool", x), dnn::max_pool(x, pooled), {[&] {
-             succeed(cudnnPoolingForward(handle, pool.get(), &one, layout, x.data(), &zero, pooled.layout.get(),
-                                         pooled.data()));
-           }});
+  for (const bool is_max : {true, false}) {
+    const std::string name = is_max ? "max pool" : "mean pool";
+    succeed(cudnnSetPooling2dDescriptor(pool.get(),
+                                        is_max ? CUDNN_POOLING_MAX : CUDNN_POOLING_AVERAGE_COUNT_EXCLUDE_PADDING,
+                                        CUDNN_PROPAGATE_NAN, 2, 2, 0, 0, 2, 2));
+    race.run(title(name, x), is_max ? dnn::max_pool(x, pooled) : dnn::mean_pool(x, pooled),
+             direct(cudnnPoolingForward, pool.get(), &one, layout, x.data(), &zero, small, pooled.data()));
+    race.run(title(name + "'s gradient", x),
+             is_max ? dnn::max_pool_gradient(slopes, x, pooled, dx) : dnn::mean_pool_gradient(slopes, dx),
+             direct(cudnnPoolingBackward, pool.get(), &one, small, pooled.data(), small, slopes.data(), layout,
+                    x.data(), &zero, layout, dx.data()));
+  }
 
   const auto make = [&] { return Data<float>(race, {1, shape[1], 1, 1}); };
-  const std::array each{make(), make(), make(), make()};
-  race.run(title("batch norm", x), dnn::batch_norm_training(x, each[0], each[1], y, each[2], each[3]), {[&] {
-             succeed(cudnnBatchNormalizationForwardTraining(
-                 handle, CUDNN_BATCHNORM_SPATIAL, &one, &zero, layout, x.data(), layout, y.data(), each[0].layout.get(),
-                 each[0].data(), each[1].data(), 0, nullptr, nullptr, 1e-5, each[2].data(), each[3].data()));
-           }});
+  const std::array all{make(), make(), make(), make(), make(), make()};
+  const auto& [scale, bias, mean, spread, dscale, dbias] = all;
+  auto* const each = scale.layout.get();
+  race.run(
+      title("batch norm", x), dnn::batch_norm_training(x, scale, bias, y, mean, spread),
+      direct(cudnnBatchNormalizationForwardTraining, CUDNN_BATCHNORM_SPATIAL, &one, &zero, layout, x.data(), layout,
+             y.data(), each, scale.data(), bias.data(), 0, nullptr, nullptr, 1e-5, mean.data(), spread.data()));
+  race.run(title("batch norm's gradient", x), dnn::batch_norm_gradient(dy, x, scale, mean, spread, dx, dscale, dbias),
+           direct(cudnnBatchNormalizationBackward, CUDNN_BATCHNORM_SPATIAL, &one, &zero, &one, &zero, layout, x.data(),
+                  layout, dy.data(), layout, dx.data(), each, scale.data(), dscale.data(), dbias.data(), 1e-5,
+                  mean.data(), spread.data()));
+  race.run(title("batch norm, inference", x), dnn::batch_norm_inference(x, scale, bias, mean, spread, y),
+           direct(cudnnBatchNormalizationForwardInference, CUDNN_BATCHNORM_SPATIAL, &one, &zero, layout, x.data(),
+                  layout, y.data(), each, scale.data(), bias.data(), mean.data(), spread.data(), 1e-5));
 }
 
-const Family family("cudnn", [](Race& race) {
+template <auto... Contest>
+void at_two_sizes(Race& race, const Shape& small, const Shape& large) {
   const auto handle = own(cudnnCreate, cudnnDestroy);
   succeed(cudnnSetStream(handle.get(), race.stream.get()));
-  for (const Shape& shape : {Shape{1, 4, 128, 64}, Shape{4, 16, 4096, 128}}) attention(race, handle.get(), shape);
-  for (const Shape& shape : {Shape{1, 32, 14, 14}, Shape{32, 128, 56, 56}}) {
-    passes(race, handle.get(), shape);
-    convolutions<float>(race, handle.get(), shape);
-    convolutions<half>(race, handle.get(), shape);
-  }
+  for (const Shape& shape : {small, large}) (Contest(race, handle.get(), shape), ...);
+}
+
+const Family layers("cudnn", [](Race& race) {
+  at_two_sizes<passes, convolutions<float>, convolutions<half>>(race, {1, 32, 14, 14}, {32, 128, 56, 56});
 });
+const Family heads("cudnn-attention",
+                   [](Race& race) { at_two_sizes<attention>(race, {1, 4, 128, 64}, {4, 16, 4096, 128}); });
 
 }  // namespace
 }  // namespace bench

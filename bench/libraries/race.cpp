@@ -2,6 +2,7 @@
 #include "libraries/race.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 
 #include "timing.hpp"
@@ -39,12 +40,16 @@ int main(int argc, char** argv) {
     }
     const gyre::Device device = gyre::device("cuda:0");
     bench::Race race{.device = device, .stream = {}};
+    double worst = HUGE_VAL;
     for (const auto& [name, run] : bench::Family::all()) {
       if (!chosen.empty() && std::ranges::find(chosen, name) == chosen.end()) continue;
       std::printf("%-58s %10s %10s %9s %12s\n", name.c_str(), "task, us", "direct, us", "speed-up", "loops, us");
+      race.worst = HUGE_VAL;
       run(race);
+      std::printf("  %-78s %9.3f\n", "worst", race.worst);
+      worst = std::min(worst, race.worst);
     }
-    if (chosen.empty()) std::printf("library.worst\t%.4f\n", race.worst);
+    if (chosen.empty()) std::printf("library.worst\t%.4f\n", worst);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "gyre-bench-libraries: %s\n", error.what());
     return 1;
