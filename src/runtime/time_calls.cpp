@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/STLExtras.h>
 
+#include <chrono>
 #include <gyre/error.hpp>
 #include <limits>
 #include <random>
@@ -12,7 +13,9 @@ namespace gyre {
 namespace {
 
 constexpr std::uint32_t calls_in_a_run = 4;
-constexpr int rounds = 5;
+constexpr int least_rounds = 5;
+constexpr int most_rounds = 41;
+constexpr std::chrono::milliseconds time_for_more_rounds(50);
 constexpr double hopeless_ratio = 1.25;
 constexpr double failed = std::numeric_limits<double>::infinity();
 
@@ -45,19 +48,24 @@ class Trial {
     if (backend.can_record(operations_[0])) recording_ = backend.record(operations_, 0, queue);
   }
 
-  double run(Event& start, Event& end) {
+  void run(Event& start, Event& end) {
     queue_.record(start);
     recording_ ? recording_->replay(queue_, nullptr) : queue_.call(std::get<BoundCall>(operations_[0].action));
     queue_.record(end);
     end.wait();
-    return end.seconds_since(start) / (recording_ ? calls_in_a_run : 1);
+    const double seconds = end.seconds_since(start) / (recording_ ? calls_in_a_run : 1);
+    sorted_.insert(std::ranges::upper_bound(sorted_, seconds), seconds);
   }
+
+  // Not a mean, which one interruption of the fastest would spoil.
+  [[nodiscard]] double lower_median() const { return sorted_[(sorted_.size() - 1) / 2]; }
 
  private:
   Queue& queue_;
   std::array<Step, calls_in_a_run> steps_{};
   std::array<Operation, calls_in_a_run> operations_{};
   std::unique_ptr<Recording> recording_;
+  std::vector<double> sorted_;
 };
 
 }  // namespace
@@ -88,26 +96,31 @@ std::optional<std::size_t> find_fastest(Backend& backend, const Call& call,
   const std::unique_ptr<Queue> queue = backend.create_queue(std::nullopt);
   const std::array events{backend.create_event(true), backend.create_event(true)};
   std::vector<std::optional<Trial>> trials(candidates.size());
-  std::vector<double> totals(candidates.size());
-  // In turns, so that a drift in the clock's speed hits all alike. The first round only weeds out.
-  for (int round = 0; round <= rounds; ++round) {
-    const double best = std::ranges::min(totals);
-    for (const auto [candidate, trial, total] : llvm::zip(candidates, trials, totals)) {
-      if (total > best * hopeless_ratio || total == failed) {
-        total = failed;
+  std::vector<double> times(candidates.size());
+  // In turns, so that a drift in the clock's speed hits all alike.
+  const auto run_round = [&] {
+    const double best = std::ranges::min(times);
+    for (const auto [candidate, trial, time] : llvm::zip(candidates, trials, times)) {
+      if (time > best * hopeless_ratio || time == failed) {
+        time = failed;
         continue;
       }
       try {
         bound.prepared = candidate.get();
         if (!trial) trial.emplace(backend, *queue, bound).run(*events[0], *events[1]);
-        total += trial->run(*events[0], *events[1]);
+        trial->run(*events[0], *events[1]);
+        time = trial->lower_median();
       } catch (const KernelFault&) {
-        total = failed;
+        time = failed;
       }
     }
-  }
-  const auto best = std::ranges::min_element(totals);
-  return *best != failed ? std::optional<std::size_t>(best - totals.begin()) : std::nullopt;
+  };
+  for (int round = 0; round < least_rounds; ++round) run_round();
+  const auto deadline = std::chrono::steady_clock::now() + time_for_more_rounds;
+  for (int round = least_rounds; round < most_rounds && std::chrono::steady_clock::now() < deadline; ++round)
+    run_round();
+  const auto best = std::ranges::min_element(times);
+  return *best != failed ? std::optional<std::size_t>(best - times.begin()) : std::nullopt;
 }
 
 }  // namespace gyre

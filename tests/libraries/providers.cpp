@@ -192,12 +192,14 @@ class Sleeper final : public PreparedCall {
 
   void run(const RunArguments& arguments) override {
     if (number_ == 1) throw std::runtime_error("unsupported");
-    std::this_thread::sleep_for(std::chrono::milliseconds(number_ == 3 ? 0 : 100));
+    // The fastest is interrupted once.
+    std::this_thread::sleep_for(std::chrono::milliseconds(number_ != 3 ? 100 : (++runs_ == 3 ? 300 : 0)));
     arguments.at<int>(0)[0] = number_;
   }
 
  private:
   int number_;
+  int runs_ = 0;
 };
 
 class Choosing final : public Provider {
