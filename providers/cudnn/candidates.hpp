@@ -54,7 +54,7 @@ Prepared fixed_function(const Call& call, const Handle& handle, ProviderContext&
 /// Runs one node after another, with the intermediates in the workspace. Convolutions take their engines of that rank.
 Prepared unfused(const Call& call, int rank, const Handle& handle, ProviderContext& context);
 
-/// cuDNN accepts some graphs that it then computes wrongly. This runs a graph on noise, and compares engines with that.
+/// cuDNN accepts some calls that it then computes wrongly. This runs a call on noise, and compares engines with that.
 class Witness {
  public:
   Witness(const Call& call, PreparedCall& trusted, ProviderContext& context);

@@ -20,8 +20,13 @@ const std::map<std::string, fe::PointwiseMode_t> pointwise_modes{
 const std::map<std::string, fe::ReductionMode_t> reduction_modes{
     {"sum", fe::ReductionMode_t::ADD}, {"max", fe::ReductionMode_t::MAX}, {"min", fe::ReductionMode_t::MIN}};
 
+// A refusal can list every check of every engine. Its first lines have the first engine's cause.
 void require(fe::error_t status) {
-  if (status.is_bad()) throw Declined(status.get_message());
+  if (status.is_good()) return;
+  std::string message = status.get_message();
+  message = message.substr(0, message.find('\n', message.find("Reason")));
+  std::ranges::replace(message, '\n', ' ');
+  throw Declined(message);
 }
 
 template <class Convolution>

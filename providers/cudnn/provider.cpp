@@ -59,8 +59,20 @@ void shape_batch_norm(Call& call) {
   }
 }
 
+// cuDNN refuses a reduction whose axes all have an extent of 1.
+void replace_idle_reductions(Call& call) {
+  for (CallNode& node : call.nodes) {
+    const std::string& name = node.operation;
+    const bool is_reduction = name == "sum" || name == "mean" || name == "max" || name == "min";
+    if (!is_reduction || call.tensors[node.inputs[0]].shape != call.tensors[node.outputs[0]].shape) continue;
+    node.operation = "maximum";
+    node.inputs = {node.inputs[0], node.inputs[0]};
+  }
+}
+
 // The same call, in the shapes that cuDNN expects.
 Call reshaped(Call call) {
+  replace_idle_reductions(call);
   if (call.operation.starts_with("dnn.softmax")) move_axis_to_channels(call);
   if (call.operation.starts_with("dnn.batch_norm")) shape_batch_norm(call);
   if (const int place = call.find("log_sums"); place >= 0) {
@@ -78,13 +90,20 @@ Call reshaped(Call call) {
   return call;
 }
 
+// Both were seen with cuDNN 9.14 on an H100.
+void decline_known_faults(const Call& call) {
+  // An engine multiplies the first factor of the first by the second of the last, and ignores all between.
+  if (std::ranges::count_if(call.nodes, multiplies) > 1) throw Declined("it fuses at most one product");
+  if (call.operation.ends_with("pool") && call.tensors.front().type == Type::bf16)
+    throw Declined("its first engine for pools gets bfloat16 wrong");
+}
+
 // The first numbers are for a graph's nodes one after another, or a layer's fixed function. The engines follow.
 class Candidates {
  public:
   Candidates(const Call& call, ProviderContext& context) : call_(call), context_(context) {
     try {
-      // Only its engines for attention have two, and they accept other graphs too.
-      if (std::ranges::count_if(call_.nodes, multiplies) > 1) throw Declined("it fuses at most one product");
+      decline_known_faults(call_);
       engines_ = engines(call_, handle_, context_);
     } catch (const Declined& declined) {
       reason_ = declined.what();
@@ -108,11 +127,22 @@ class Candidates {
     if (built_ >= std::max<std::int64_t>(call_.tuning.get("engines", usual_engines_), 1)) return nullptr;
     Prepared engine = engines_.build(index);
     ++built_;
-    if (is_graph_ && is_unproven_) {
-      if (!witness_) witness_.emplace(call_, *unfused(call_, 0, handle_, context_), context_);
-      witness_->require_agreement(*engine);
-    }
+    if (is_unproven_) prove(*engine);
     return engine;
+  }
+
+  void prove(PreparedCall& engine) {
+    if (!witness_) {
+      Prepared trusted;
+      try {
+        trusted = is_graph_ ? unfused(call_, 0, handle_, context_) : fixed_function(call_, handle_, context_);
+      } catch (const Declined&) {
+        if (is_graph_) throw;
+      }
+      if (!trusted) return;  // Only engines do this layer.
+      witness_.emplace(call_, *trusted, context_);
+    }
+    witness_->require_agreement(engine);
   }
 
   const Call& call_;

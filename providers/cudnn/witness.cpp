@@ -24,23 +24,23 @@ void copy_now(void* to, const void* from, const Tensor& tensor) {
 }
 
 // From 0.25 to 1 of either sign, so that no quotient dwarfs the others.
-float noise(std::uint64_t& state) {
-  state = (state * 6364136223846793005U) + 1442695040888963407U;
-  const float centred = (static_cast<float>(state >> 40U) * 0x1p-24F) - 0.5F;
-  return (1.5F * centred) + std::copysign(0.25F, centred);
+void fill_with_noise(const Tensor& tensor, void* address, std::uint64_t state) {
+  with_elements(tensor, [&](auto elements) {
+    for (auto& element : elements) {
+      state = (state * 6364136223846793005U) + 1442695040888963407U;
+      const float centred = (static_cast<float>(state >> 40U) * 0x1p-24F) - 0.5F;
+      element = (1.5F * centred) + std::copysign(0.25F, centred);
+    }
+    copy_now(address, elements.data(), tensor);
+  });
 }
 
 }  // namespace
 
 Witness::Witness(const Call& call, PreparedCall& trusted, ProviderContext& context) : call_(call), context_(context) {
-  std::uint64_t state = 1;
   for (const Tensor& tensor : call.tensors) {
     addresses_.push_back(tensor.use == Use::none ? nullptr : memory_.emplace_back(allocate(bytes_of(tensor))).get());
-    if (tensor.use != Use::read) continue;
-    with_elements(tensor, [&](auto elements) {
-      for (auto& element : elements) element = noise(state);
-      copy_now(addresses_.back(), elements.data(), tensor);
-    });
+    if (tensor.use == Use::read) fill_with_noise(tensor, addresses_.back(), addresses_.size());
   }
   expected_ = results_of(trusted);
 }
@@ -51,15 +51,14 @@ void Witness::require_agreement(PreparedCall& engine) {
     float largest = 0;
     for (const float value : right) largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
     const auto is_close = [&](float a, float b) { return !std::isfinite(a) || std::abs(a - b) <= tolerance * largest; };
-    if (!std::ranges::equal(right, found.at(name), is_close))
-      throw Declined("the engine that fuses this graph gets " + name + " wrong");
+    if (!std::ranges::equal(right, found.at(name), is_close)) throw Declined("its engine gets " + name + " wrong");
   }
 }
 
 std::shared_ptr<void> Witness::allocate(std::size_t bytes) try {
   return context_.allocate(bytes);
 } catch (const std::runtime_error& error) {
-  throw Declined(std::string("a fused engine cannot be checked: ") + error.what());
+  throw Declined(std::string("an engine cannot be checked: ") + error.what());
 }
 
 Witness::Results Witness::results_of(PreparedCall& prepared) {
@@ -67,11 +66,13 @@ Witness::Results Witness::results_of(PreparedCall& prepared) {
   check(cudaMemsetAsync(workspace.get(), not_a_number, prepared.workspace_bytes, cudaStreamPerThread));
   const auto for_each_result = [&](const auto& visit) {
     for (std::size_t i = 0; i < addresses_.size(); ++i) {
-      if (call_.tensors[i].use == Use::write) visit(call_.tensors[i], addresses_[i]);
+      if (call_.tensors[i].use == Use::write || call_.tensors[i].use == Use::update)
+        visit(call_.tensors[i], addresses_[i]);
     }
   };
   for_each_result([](const Tensor& tensor, void* address) {
-    check(cudaMemsetAsync(address, not_a_number, bytes_of(tensor), cudaStreamPerThread));
+    tensor.use == Use::update ? fill_with_noise(tensor, address, 0)
+                              : check(cudaMemsetAsync(address, not_a_number, bytes_of(tensor), cudaStreamPerThread));
   });
   try {
     prepared.run({.tensors = addresses_, .workspace = workspace.get(), .stream = cudaStreamPerThread});
