@@ -23,8 +23,12 @@ INSTANTIATE(double)
 }
 ]])
 
+option(GYRE_DUCC_SIMD "Vectorise batches of transforms on the CPU, which takes longer to compile" OFF)
 find_package(Threads REQUIRED)
 gyre_add_provider(ducc cpu fft ducc.cpp ${CMAKE_CURRENT_BINARY_DIR}/templates.cpp)
 target_include_directories(gyre_provider_ducc SYSTEM PRIVATE ${DUCC_SOURCE_DIR})
 target_compile_definitions(gyre_provider_ducc PRIVATE GYRE_DUCC_DIGEST="${digest}")
 target_link_libraries(gyre_provider_ducc PRIVATE Threads::Threads)
+if(NOT GYRE_DUCC_SIMD)
+  target_compile_definitions(gyre_provider_ducc PRIVATE DUCC0_NO_SIMD)
+endif()
