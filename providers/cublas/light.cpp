@@ -3,21 +3,8 @@
 
 #include "cublas/cublas.hpp"
 
-namespace provider {
+namespace gyre::providers {
 namespace {
-
-using gyre::Type;
-
-template <class Handle>
-using Owned = std::shared_ptr<std::remove_pointer_t<Handle>>;
-
-template <class Handle, class... Parameter>
-Owned<Handle> own(cublasStatus_t (*create)(Handle*, Parameter...), cublasStatus_t (*destroy)(Handle),
-                  std::type_identity_t<Parameter>... arguments) {
-  Handle handle = nullptr;
-  check(create(&handle, arguments...));
-  return {handle, destroy};
-}
 
 template <class Value>
 void set(auto setter, const auto& owner, auto attribute, Value value) {
@@ -34,11 +21,11 @@ Owned<cublasLtMatrixLayout_t> layout_of(const Matrix& matrix, std::int64_t batch
 }
 
 std::uint32_t epilogue_of(const Product& product) {
-  if (product.bias_tensor >= 0 && !product.is_swapped) throw gyre::Declined("a bias needs a row-major c");
+  if (product.bias_tensor >= 0 && !product.is_swapped) throw Declined("a bias needs a row-major c");
   const bool has_bias = product.bias_tensor >= 0;
   if (product.activation == "relu") return has_bias ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_RELU;
   if (product.activation == "gelu") return has_bias ? CUBLASLT_EPILOGUE_GELU_BIAS : CUBLASLT_EPILOGUE_GELU;
-  if (product.activation != "none") throw gyre::Declined("its activations are relu and gelu");
+  if (product.activation != "none") throw Declined("its activations are relu and gelu");
   return has_bias ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_DEFAULT;
 }
 
@@ -67,21 +54,21 @@ struct Description {
   Owned<cublasLtMatrixLayout_t> c;
 };
 
-class Matmul final : public gyre::PreparedCall {
+class Matmul final : public PreparedCall {
  public:
   Matmul(cublasLtHandle_t handle, Description description, const cublasLtMatmulHeuristicResult_t& found)
       : handle_(handle), description_(std::move(description)), algorithm_(found.algo) {
     workspace_bytes = found.workspaceSize;
   }
 
-  void run(const gyre::RunArguments& arguments) override {
+  void run(const RunArguments& arguments) override {
     const auto& [product, operation, a, b, c] = description_;
     description_.set_bias(arguments.at<void>(product.bias_tensor));
     void* result = arguments.tensors[Product::c_tensor];
     check(cublasLtMatmul(handle_, operation.get(), Factor(product.alpha, product).get(),
                          arguments.tensors[product.a_tensor()], a.get(), arguments.tensors[product.b_tensor()], b.get(),
                          Factor(product.beta, product).get(), result, c.get(), result, c.get(), &algorithm_,
-                         arguments.workspace, workspace_bytes, static_cast<cudaStream_t>(arguments.stream)));
+                         arguments.workspace, workspace_bytes, stream_of(arguments)));
   }
 
  private:
@@ -123,4 +110,4 @@ std::vector<Candidate> light_candidates(Handles& handles, const Product& product
   return candidates;
 }
 
-}  // namespace provider
+}  // namespace gyre::providers

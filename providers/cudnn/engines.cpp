@@ -3,7 +3,7 @@
 
 #include "cudnn/candidates.hpp"
 
-namespace gyre::cudnn {
+namespace gyre::providers::cudnn {
 namespace {
 
 namespace fe = cudnn_frontend;
@@ -20,8 +20,13 @@ const std::map<std::string, fe::PointwiseMode_t> pointwise_modes{
 const std::map<std::string, fe::ReductionMode_t> reduction_modes{
     {"sum", fe::ReductionMode_t::ADD}, {"max", fe::ReductionMode_t::MAX}, {"min", fe::ReductionMode_t::MIN}};
 
+// A refusal can list every check of every engine. Its first lines have the first engine's cause.
 void require(fe::error_t status) {
-  if (status.is_bad()) throw Declined(status.get_message());
+  if (status.is_good()) return;
+  std::string message = status.get_message();
+  message = message.substr(0, message.find('\n', message.find("Reason")));
+  std::ranges::replace(message, '\n', ' ');
+  throw Declined(message);
 }
 
 template <class Convolution>
@@ -163,7 +168,7 @@ class Translation {
     const std::size_t bytes = std::span(numbers).size_bytes();
     const std::int64_t identifier = next_identifier_++;
     constants[identifier] = context_.allocate(bytes);
-    check(cudaMemcpyAsync(constants[identifier].get(), numbers.data(), bytes, cudaMemcpyDefault, cudaStreamPerThread));
+    queue_copy(constants[identifier].get(), numbers.data(), bytes, cudaStreamPerThread);
     check(cudaStreamSynchronize(cudaStreamPerThread));
     return graph->tensor(fe::graph::Tensor_attributes()
                              .set_uid(identifier)
@@ -196,7 +201,7 @@ class Engine final : public PreparedCall {
     std::unordered_map<std::int64_t, void*> addresses;
     for (const auto [identifier, place] : places_) addresses[identifier] = arguments.tensors[place];
     for (const auto& [identifier, memory] : constants_) addresses[identifier] = memory.get();
-    check(cudnnSetStream(handle_.get(), static_cast<cudaStream_t>(arguments.stream)));
+    check(cudnnSetStream(handle_.get(), stream_of(arguments)));
     fe::error_t status = graph_->execute_plan_at_index(handle_.get(), addresses, arguments.workspace, index_);
     if (status.is_bad()) throw std::runtime_error(status.get_message());
   }
@@ -235,4 +240,4 @@ EngineList engines(const Call& call, const Handle& handle, ProviderContext& cont
   throw Declined(error.what());
 }
 
-}  // namespace gyre::cudnn
+}  // namespace gyre::providers::cudnn
