@@ -31,24 +31,10 @@ if(OPENCL_INCLUDE_DIR)
   target_compile_definitions(gyre-bench PRIVATE BENCH_HAS_POCL_PEER)
 endif()
 
-# nvcc's host compiler is g++ unless CMAKE_CUDA_HOST_COMPILER says otherwise.
-include(CheckLanguage)
-check_language(CUDA)
 if(CMAKE_CUDA_COMPILER)
-  set(CMAKE_CUDA_ARCHITECTURES 90-real 75-virtual)
-  enable_language(CUDA)
-  # CMake before 3.25.2 does not know nvcc's C++20 flag.
-  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
-  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
-  set(CMAKE_CUDA_STANDARD 20)
   gyre_bench_add_peer(gyre_bench_cuda peers/cuda.cu peers/plans.cu peers/softmax.cu)
   # This replaces the directory's options, which are clang's.
   set_property(TARGET gyre_bench_cuda PROPERTY COMPILE_OPTIONS -O3 --expt-relaxed-constexpr)
-  # nvcc's library folders hold the system's libstdc++, which conda-forge's clang must not find before its own.
-  set(CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES "")
-  set(CMAKE_CUDA_IMPLICIT_LINK_LIBRARIES "")
-  find_package(CUDAToolkit REQUIRED)
-  set_target_properties(gyre_bench_cuda gyre-bench PROPERTIES CUDA_RUNTIME_LIBRARY None)
   target_link_libraries(gyre_bench_cuda PRIVATE CUDA::cudart_static)
   target_compile_definitions(gyre-bench PRIVATE BENCH_HAS_CUDA_PEER)
   add_subdirectory(libraries)

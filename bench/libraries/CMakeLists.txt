@@ -12,3 +12,10 @@ foreach(file IN LISTS families)
     target_link_libraries(gyre-bench-libraries PRIVATE $<TARGET_PROPERTY:gyre_provider_${name},LINK_LIBRARIES>)
   endif()
 endforeach()
+
+# CUB is headers, which only nvcc reads.
+if(TARGET gyre_provider_cub)
+  add_library(gyre_bench_cub STATIC cub.cu)
+  gyre_use_nvcc(gyre_bench_cub)
+  target_link_libraries(gyre-bench-libraries PRIVATE gyre_bench_cub)
+endif()

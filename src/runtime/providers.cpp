@@ -30,11 +30,18 @@ Registry& registry() {
 }
 
 const std::map<Key, const char*>& built_in_libraries() {
-  static const std::map<Key, const char*> libraries{{{"cuda", "blas"}, "cuBLAS"},   {{"cuda", "fft"}, "cuFFT"},
-                                                    {{"cuda", "dnn"}, "cuDNN 9"},   {{"cuda", "sparse"}, "cuSPARSE"},
-                                                    {{"cuda", "random"}, "cuRAND"}, {{"cpu", "blas"}, "OpenBLAS"},
-                                                    {{"cpu", "dnn"}, "oneDNN"},     {{"cpu", "fft"}, "pocketfft"},
-                                                    {{"cpu", "sparse"}, "TBB"},     {{"cpu", "random"}, "TBB"}};
+  static const std::map<Key, const char*> libraries{{{"cuda", "blas"}, "cuBLAS"},
+                                                    {{"cuda", "fft"}, "cuFFT"},
+                                                    {{"cuda", "dnn"}, "cuDNN 9"},
+                                                    {{"cuda", "sparse"}, "cuSPARSE"},
+                                                    {{"cuda", "random"}, "cuRAND"},
+                                                    {{"cpu", "blas"}, "OpenBLAS"},
+                                                    {{"cpu", "dnn"}, "oneDNN"},
+                                                    {{"cpu", "fft"}, "pocketfft"},
+                                                    {{"cpu", "sparse"}, "TBB"},
+                                                    {{"cpu", "random"}, "TBB"},
+                                                    {{"cuda", "algo"}, "CUB, from CUDA 12.9 or later"},
+                                                    {{"cpu", "algo"}, "TBB"}};
   return libraries;
 }
 

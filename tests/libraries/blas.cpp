@@ -37,6 +37,7 @@ struct Case {
   bool shares_b = false;
   bool has_bias = false;
   blas::GemmOptions options{};
+  Attributes cutlass{};  // Its tuning, which also pins it.
 };
 
 /// A batch of matrices with gaps between its lines, and one element in front if it has gaps.
@@ -111,8 +112,9 @@ class Blas : public LibraryTest {
     }
     const std::vector<Result> before = c.elements;
     const bool is_batch = given.batches != 0;
-    const LibraryCall call =
+    LibraryCall call =
         blas::gemm(a.operand(is_batch), b.operand(is_batch && !given.shares_b), c.operand(is_batch), options);
+    if (!given.cutlass.empty()) call = call.on("nvidia/cutlass", given.cutlass);
     SCOPED_TRACE(describe(call.call()["a"]) + " by " + describe(call.call()["b"]) + " to " +
                  describe(call.call()["c"]));
     const auto check = [&] {
@@ -181,17 +183,69 @@ TEST_P(Blas, Epilogues) {
                           .options = {.beta = 1, .activation = activation}},
                          4e-3);
   }
-  for (const Activation activation :
-       {Activation::silu, Activation::sigmoid, Activation::tanh, Activation::hard_swish}) {
-    const auto expect = [&] {
-      expect_product<double>({.column_major = 4, .has_bias = true, .options = {.activation = activation}}, 1e-13);
-    };
-    if (device().is_gpu()) {
-      EXPECT_TRUE(fails_with({"no provider serves blas.gemm", "nvidia/cublas: "}, expect));
-    } else {
-      expect();
-    }
+}
+
+TEST_P(Blas, EpiloguesThatCublasLacks) {
+  if (device().is_gpu() && !missing("blas", "nvidia/cutlass").empty()) GTEST_SKIP() << "they need CUTLASS";
+  for (const Activation activation : {Activation::relu, Activation::gelu, Activation::silu, Activation::sigmoid,
+                                      Activation::tanh, Activation::hard_swish}) {
+    const Case layer{.column_major = 4, .has_bias = true, .options = {.activation = activation}};
+    expect_product<double>(layer, 1e-13);
+    expect_product<float>(layer, 1e-5);
+    expect_product<half>(layer, 2e-3);
   }
+  const blas::GemmOptions silu{.alpha = 2, .beta = 0.5, .activation = Activation::silu};
+  expect_product<bfloat16>({.m = 3, .n = 72, .k = 1024, .has_bias = true, .options = silu}, 2e-2);
+  expect_product<fp8_e4m3, half>({.batches = 2, .options = silu}, 2e-3);
+  expect_product<fp8_e4m3, bfloat16>({.column_major = 3, .has_bias = true, .options = silu}, 2e-2);
+  expect_product<half>({.k = 0, .has_bias = true, .options = silu}, 2e-3);
+  expect_product<float>({.options = {.alpha = 1e25, .activation = Activation::sigmoid}}, 1e-5);
+}
+
+TEST_P(Blas, EachKernelOfCutlassAtAnyShapeAndLayout) {
+  if (!missing("blas", "nvidia/cutlass").empty()) GTEST_SKIP() << missing("blas", "nvidia/cutlass");
+  const blas::GemmOptions scaled{.alpha = 0.5, .beta = -1, .activation = Activation::silu};
+  std::vector<Case> cases{
+      {.m = 264, .n = 328, .k = 136, .has_bias = true},
+      {.m = 136, .n = 264, .k = 72, .batches = 2, .column_major = 2, .options = scaled},
+      {.m = 131, .n = 259, .k = 67, .batches = 2, .has_bias = true, .options = scaled},
+      {.m = 24, .n = 40, .k = 16, .batches = 3, .column_major = 7, .shares_b = true, .has_bias = true},
+      {.m = 1, .k = 301, .column_major = 4, .padding = 2, .has_bias = true},
+      {.m = 40, .n = 1, .k = 64, .has_bias = true, .options = scaled},
+      {.m = 1, .n = 1, .k = 1}};
+  for (unsigned layout = 0; layout < 8; ++layout)
+    cases.push_back({.column_major = layout, .padding = 3, .has_bias = true});
+  const int architecture = std::stoi(device().architecture().substr(3));
+  const auto each = [&](const std::string& kernel, int slices, const std::function<void(Case)>& expect) {
+    SCOPED_TRACE(kernel + " in " + std::to_string(slices));
+    for (Case given : cases) {
+      given.cutlass = {{"kernel", kernel}, {"slices", slices}};
+      expect(given);
+    }
+  };
+  const auto halves = [&](const Case& given) {
+    expect_product<half>(given, 2e-3);
+    expect_product<bfloat16, float>(given, 2e-5);
+  };
+  const auto floats = [&](const Case& given) { expect_product<float>(given, 2e-5); };
+  const auto doubles = [&](const Case& given) { expect_product<double>(given, 1e-13); };
+  each("simt", 1, floats);
+  each("simt_small", 3, halves);
+  each("simt_small", 1, doubles);
+  if (architecture < 80) return;
+  each("simt_async", 2, floats);
+  each("mma", 1, halves);
+  each("mma_small", 2, halves);
+  each("mma_small", 2, doubles);
+  if (architecture != 90) return;
+  // The last has more tiles than there are multiprocessors.
+  cases.push_back({.m = 136, .n = 8, .k = 8, .batches = 150, .has_bias = true});
+  each("pingpong", 1, halves);
+  each("cooperative", 1, halves);
+  each("cooperative", 1, [&](Case given) {
+    given.options.tf32 = true;
+    expect_product<float>(given, 2e-2);
+  });
 }
 
 TEST_P(Blas, MatrixTimesVectorWithIncrements) {
@@ -207,9 +261,12 @@ TEST_P(Blas, MatrixTimesVectorWithIncrements) {
   }
   const LibraryCall call = blas::gemv(transposed(matrix(a, 101, 67)), strided(x, {101}, {3}), strided(y, {67}, {2}, 1),
                                       {.alpha = 3, .beta = -1});
-  replay(
-      TaskGraph("t").library_task("gemv", call), [&] { EXPECT_TRUE(same(y, expected, {.epsilons = 200})); },
-      [&] { y = start; });
+  for (const char* provider : {"", "nvidia/cutlass"}) {
+    if (!missing("blas", provider).empty()) continue;
+    replay(
+        TaskGraph("t").library_task("gemv", call.on(provider)),
+        [&] { EXPECT_TRUE(same(y, expected, {.epsilons = 200})); }, [&] { y = start; });
+  }
 }
 
 TEST_P(Blas, TwoAtOnceBetweenKernelsAndAfterASwap) {
@@ -257,14 +314,18 @@ TEST_P(Blas, TuningIsCheckedAndGivesTheSame) {
   if (!device().is_gpu()) GTEST_SKIP() << "OpenBLAS has none";
   const std::vector a(64, 1.0F);
   std::vector<float> c(64);
-  const auto with = [&](const Attributes& tuning) {
+  const auto with = [&](const Attributes& tuning, const std::string& provider = "nvidia/cublas") {
     run(TaskGraph("t").library_task(
-        "gemm", blas::gemm(matrix(a, 8, 8), matrix(a, 8, 8), matrix(c, 8, 8)).on("nvidia/cublas", tuning)));
+        "gemm", blas::gemm(matrix(a, 8, 8), matrix(a, 8, 8), matrix(c, 8, 8)).on(provider, tuning)));
   };
   with({{"algorithm", 0}, {"workspace", 0}});
   EXPECT_EQ(c[63], 8);
   EXPECT_TRUE(fails_with({"t.gemm", "algorithms for this call"}, [&] { with({{"algorithm", 99}}); }));
   EXPECT_TRUE(fails_with({"\"tile\""}, [&] { with({{"tile", 1}}); }));
+  if (!missing("blas", "nvidia/cutlass").empty()) return;
+  EXPECT_TRUE(fails_with({"\"tile\""}, [&] { with({{"tile", 1}}, "nvidia/cutlass"); }));
+  EXPECT_TRUE(fails_with({"from 1 to 64"}, [&] { with({{"slices", 0}}, "nvidia/cutlass"); }));
+  EXPECT_TRUE(fails_with({"its kernels for", "simt"}, [&] { with({{"kernel", "mma"}}, "nvidia/cutlass"); }));
 }
 
 TEST(BlasCalls, AreCheckedWhenTheyAreMade) {

@@ -1,0 +1,6 @@
+if(NOT CMAKE_CUDA_COMPILER OR CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 12.9)
+  message(STATUS "No nvcc 12.9: leaving out the provider nvidia/cub")
+  return()
+endif()
+gyre_add_provider(cub cuda algo cub.cu)
+gyre_use_nvcc(gyre_provider_cub)
