@@ -98,7 +98,10 @@ struct AlgoCall {
   }
 
   /// Calls `use` with a value of the unsigned type that has the size of an element.
-  void with_bits(const auto& use) const { size_of(type) == 4 ? use(std::uint32_t()) : use(std::uint64_t()); }
+  void with_bits(const auto& use) const {
+    if (size_of(type) == 4) return use(std::uint32_t{0});
+    use(std::uint64_t{0});
+  }
 
   /// Calls `scan(start, combine)`, where `start` has the type that the elements are to be read as.
   void with_combiner(const auto& plus, const auto& scan) const {

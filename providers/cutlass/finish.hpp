@@ -5,6 +5,8 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
+#include <numbers>
+
 #include "cutlass/kernels.hpp"
 
 namespace gyre::providers {
@@ -13,6 +15,14 @@ template <class T, int Width>
 struct alignas(sizeof(T) * Width) Vector {
   T values[Width];
 };
+
+/// In one instruction, which the compiler splits if it sees the elements.
+template <class T, int Width>
+__device__ __forceinline__ void store(T* to, const Vector<T, Width>& vector) {
+  using Whole = std::conditional_t<Width == 1, T, std::conditional_t<sizeof(vector) == 8, uint2, uint4>>;
+  static_assert(sizeof(Whole) == sizeof(vector));
+  *reinterpret_cast<Whole*>(to) = reinterpret_cast<const Whole&>(vector);
+}
 
 /// Calls `use` with `data` as a pointer to that type of result.
 template <class Sum>
@@ -31,9 +41,12 @@ __device__ __forceinline__ void unrolled(const auto& body) {
   for (int i = 0; i < Count; ++i) body(i);
 }
 
-/// `scale * sigmoid(x)`
-__device__ __forceinline__ float gate(float scale, float x) { return __fdividef(scale, 1 + __expf(-x)); }
-__device__ __forceinline__ double gate(double scale, double x) { return scale / (1 + exp(-x)); }
+/// `sigmoid(-x * ln 2)`. The library's functions spend more on subnormal numbers than on the rest.
+__device__ __forceinline__ float gate(float x) {
+  asm("ex2.approx.ftz.f32 %0, %0; add.f32 %0, %0, 1.0; rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+__device__ __forceinline__ double gate(double x) { return 1 / (1 + exp2(x)); }
 
 template <class Sum, int Count>
 __device__ __forceinline__ void activate(Activation activation, Sum (&values)[Count]) {
@@ -43,13 +56,13 @@ __device__ __forceinline__ void activate(Activation activation, Sum (&values)[Co
   if (activation == Activation::tanh) return apply([](Sum x) { return tanh(x); });
   if (activation == Activation::hard_swish)
     return apply([](Sum x) { return x * fmin(fmax((x * Sum(1.0 / 6)) + Sum(0.5), Sum(0)), Sum(1)); });
-  // The other three have one form, since (1 + tanh(y)) / 2 is sigmoid(2 * y).
-  const Sum linear = activation == Activation::gelu ? Sum(2 * 0.7978845608028654) : 1;
-  const Sum cubic = activation == Activation::gelu ? linear * Sum(0.044715) : 0;
-  const Sum large = 1e4;  // Keeps an infinite square from meeting a factor of 0.
-  apply([&](Sum x) {
-    return gate(activation == Activation::sigmoid ? 1 : x, x * (linear + (cubic * fmin(x * x, large))));
-  });
+  constexpr auto to_gate = static_cast<Sum>(-std::numbers::log2e);
+  if (activation == Activation::gelu) {
+    // (1 + tanh(y)) / 2 is sigmoid(2 * y).
+    constexpr Sum linear = to_gate * Sum(2 * 0.7978845608028654);
+    return apply([](Sum x) { return x * gate(x * (linear + (linear * Sum(0.044715) * (x * x)))); });
+  }
+  apply([&](Sum x) { return (activation == Activation::silu ? x : 1) * gate(x * to_gate); });
 }
 
 /// A part of one matrix of c.
@@ -104,11 +117,13 @@ __device__ __forceinline__ void finish_by(const Epilogue& epilogue, const Sum* s
         });
       }
       activate(epilogue.activation, values);
-      with_results<Sum>(c.type, c.data, [&]<class T>(T* all) {
+      with_results<Sum>(c.type, c.data, [&]<class T>(T* to) {
+        to += first;
         unrolled<depth>([&](int line) {
           Vector<T, Width> result;
           unrolled<Width>([&](int i) { result.values[i] = static_cast<T>(values[(line * Width) + i]); });
-          if (row + line < rows) *reinterpret_cast<Vector<T, Width>*>(all + first + (line * c.row_stride)) = result;
+          if (row + line < rows) store(to, result);
+          to += c.row_stride;
         });
       });
     }
@@ -116,15 +131,15 @@ __device__ __forceinline__ void finish_by(const Epilogue& epilogue, const Sum* s
 }
 
 /// `Threads` threads apply the epilogue to a row-major tile of sums, as far as it lies within c.
-template <int Rows, int Cols, int Pitch, int Threads, class Sum>
+template <int Rows, int Cols, int Pitch, int Threads, int Most, class Sum>
 __device__ __forceinline__ void finish(const Epilogue& epilogue, const Sum* sums, Corner corner, int thread) {
   // The activations of doubles are long, and their products slow enough to hide a plain loop.
   constexpr bool is_float = std::is_same_v<Sum, float>;
   if constexpr (is_float) {
     if (epilogue.has_vectors)
-      return finish_by<Rows, Cols, Pitch, Threads, result_vector, 4>(epilogue, sums, corner, thread);
+      return finish_by<Rows, Cols, Pitch, Threads, result_vector, Most>(epilogue, sums, corner, thread);
   }
-  finish_by<Rows, Cols, Pitch, Threads, 1, is_float ? 4 : 1>(epilogue, sums, corner, thread);
+  finish_by<Rows, Cols, Pitch, Threads, 1, is_float ? Most : 1>(epilogue, sums, corner, thread);
 }
 
 }  // namespace gyre::providers

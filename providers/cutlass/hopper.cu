@@ -4,8 +4,7 @@
 #include <cutlass/gemm/collective/collective_builder.hpp>
 #include <cutlass/gemm/kernel/gemm_universal.hpp>
 
-#include "common/cudart.hpp"
-#include "cutlass/finish.hpp"
+#include "cutlass/tiled.hpp"
 
 namespace gyre::providers {
 namespace {
@@ -66,6 +65,11 @@ struct StagedEpilogue {
     const int lane = thread % 32;
     float* staged = reinterpret_cast<SharedStorage*>(shared)->sums[thread / 32];
     float* own = staged + (lane / 4 * pitch) + (lane % 4 * 2);
+    if (const int col = (cute::get<1>(place) * width) + (lane * width / 32);
+        epilogue.bias != nullptr && !epilogue.has_bias_for_rows && col < epilogue.c.cols) {
+      with_results<float>(epilogue.c.type, epilogue.bias,
+                          [&](const auto* bias) { asm volatile("prefetch.global.L1 [%0];" ::"l"(bias + col)); });
+    }
 #pragma unroll 1
     for (int strip = 0; strip < strips; ++strip) {
       // Registers need constant indices, and `finish` is too long to repeat.
@@ -80,7 +84,7 @@ struct StagedEpilogue {
       const Corner corner{.batch = cute::get<3>(place),
                           .row = (cute::get<0>(place) * height) + (((strip / across * Warps) + (thread / 32)) * rows),
                           .col = (cute::get<1>(place) * width) + (strip % across * cols)};
-      finish<rows, cols, pitch, 32>(epilogue, staged, corner, lane);
+      finish<rows, cols, pitch, 32, 8>(epilogue, staged, corner, lane);
       __syncwarp();
     }
   }
@@ -149,9 +153,15 @@ GemmKernel kernel_for(Type factors) {
 }  // namespace
 
 std::vector<GemmKernel> hopper_kernels() {
-  return {kernel_for<cutlass::half_t, Pingpong>(Type::f16), kernel_for<cutlass::half_t, Cooperative>(Type::f16),
+  // wgmma takes no doubles, but Hopper's wider mma.sync does them twice as fast as Ampere's.
+  GemmKernel doubles = tiled_kernel<TensorCores<double, 128, 64, 16, cutlass::arch::Sm90>>("mma", Type::f64);
+  doubles.last_architecture = 90;
+  return {kernel_for<cutlass::half_t, Pingpong>(Type::f16),
+          kernel_for<cutlass::half_t, Cooperative>(Type::f16),
           kernel_for<cutlass::bfloat16_t, Pingpong>(Type::bf16),
-          kernel_for<cutlass::bfloat16_t, Cooperative>(Type::bf16), kernel_for<float, Cooperative>(Type::f32)};
+          kernel_for<cutlass::bfloat16_t, Cooperative>(Type::bf16),
+          kernel_for<float, Cooperative>(Type::f32),
+          doubles};
 }
 
 }  // namespace gyre::providers

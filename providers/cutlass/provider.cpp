@@ -74,6 +74,16 @@ struct Oriented {
   Epilogue epilogue;
 };
 
+bool fits(const Strided& lines, std::size_t alignment, const GemmKernel& kernel) {
+  return lines.type == kernel.factors && lines.cols % kernel.granule == 0 &&
+         has_aligned_rows(lines, alignment, kernel.alignment);
+}
+
+/// The length of a copy's lines. Long ones load faster in whole lines of the cache.
+int padded(int length, const GemmKernel& kernel) {
+  return static_cast<int>(round_up(length, static_cast<int>((length >= 256 ? 128 : 16) / size_of(kernel.factors))));
+}
+
 class Multiply final : public PreparedCall {
  public:
   Multiply(const Oriented& product, const GemmKernel& kernel, int slices, int processors)
@@ -83,13 +93,18 @@ class Multiply final : public PreparedCall {
     const bool is_column_major = b.cols == 1 || (b.row_stride == 1 && b.col_stride != 1);
     is_b_by_columns_ = kernel.by_rows == nullptr || is_column_major;
     launch_ = is_b_by_columns_ ? kernel.by_columns : kernel.by_rows;
-    const int k = static_cast<int>(round_up(b.rows, kernel.granule));
-    a_ = fit(product.a, product.a.layout, product.a.layout.rows, k, kernel);
-    b_ = is_b_by_columns_ ? fit(product.b, b.transposed(), b.cols, k, kernel)
-                          : fit(product.b, b, k, static_cast<int>(round_up(b.cols, kernel.granule)), kernel);
+    a_ = {.tensor = product.a.tensor, .given = product.a.layout};
+    b_ = {.tensor = product.b.tensor, .given = is_b_by_columns_ ? b.transposed() : b};
+    const bool copies_a = !fits(a_.given, product.a.alignment, kernel);
+    // A k that is no multiple of the granule is padded with zeros in both.
+    const bool copies_b = !fits(b_.given, product.b.alignment, kernel) || b.rows % kernel.granule != 0;
+    const int k = copies_a && copies_b ? padded(b.rows, kernel) : b.rows;
+    settle(a_, copies_a, a_.given.rows, k, kernel);
+    settle(b_, copies_b, is_b_by_columns_ ? b.cols : k, is_b_by_columns_ ? k : padded(b.cols, kernel), kernel);
     if (slices == 1) return;
     const Strided& c = product.c.layout;
-    parts_ = reserve(std::max(c.type, Type::f32), c.rows, c.cols, result_vector, product.batches * slices);
+    parts_ =
+        reserve(std::max(c.type, Type::f32), c.rows, c.cols, round_up(c.cols, result_vector), product.batches * slices);
   }
 
   void run(const RunArguments& arguments) override {
@@ -124,8 +139,7 @@ class Multiply final : public PreparedCall {
     std::optional<Scratch> copy{};
   };
 
-  Scratch reserve(Type type, int rows, int cols, int alignment, int batches) {
-    const std::int64_t pitch = round_up(cols, alignment);
+  Scratch reserve(Type type, int rows, int cols, std::int64_t pitch, int batches) {
     const Scratch scratch{
         {.type = type, .rows = rows, .cols = cols, .row_stride = pitch, .batch_stride = batches > 1 ? rows * pitch : 0},
         workspace_bytes};
@@ -133,19 +147,17 @@ class Multiply final : public PreparedCall {
     return scratch;
   }
 
-  Factor fit(const Given& given, const Strided& lines, int rows, int cols, const GemmKernel& kernel) {
-    Factor factor{.tensor = given.tensor, .given = lines};
-    if (lines.rows == 0 || lines.cols == 0) return factor;
-    if (lines.type == kernel.factors && lines.rows == rows && lines.cols == cols &&
-        has_aligned_rows(lines, given.alignment, kernel.alignment)) {
-      factor.given.col_stride = 1;
-      if (rows == 1) factor.given.row_stride = round_up(cols, kernel.alignment);
-    } else {
-      // Whole lines of the cache load faster than the kernel's least alignment.
-      const int line = static_cast<int>((cols >= 256 ? 128 : 16) / size_of(kernel.factors));
-      factor.copy = reserve(kernel.factors, rows, cols, line, lines.batch_stride != 0 ? gemm_.batches : 1);
+  void settle(Factor& factor, bool is_copied, int rows, int cols, const GemmKernel& kernel) {
+    Strided& given = factor.given;
+    if (given.rows == 0 || given.cols == 0) return;
+    if (is_copied) {
+      factor.copy =
+          reserve(kernel.factors, rows, cols, padded(cols, kernel), given.batch_stride != 0 ? gemm_.batches : 1);
+      return;
     }
-    return factor;
+    // The stride of a dimension of 1 can be anything, and the kernels check it all the same.
+    given.col_stride = 1;
+    if (given.rows == 1) given.row_stride = round_up(given.cols, kernel.alignment);
   }
 
   [[nodiscard]] Strided bring(const Factor& factor, const RunArguments& arguments) const {

@@ -27,27 +27,28 @@ struct Tiles {
 using cutlass::gemm::GemmShape;
 
 /// A plan without tensor cores. Its tile of sums must fit the 64 KiB of shared memory that sm_75 has.
-template <class T, int Side, class Target = cutlass::arch::Sm50, int Stages = 2>
+template <class T, int Side, class Target = cutlass::arch::Sm50, int Stages = 2, int WarpRows = 32>
 struct Cores {
   using Element = T;
   using Units = cutlass::arch::OpClassSimt;
   using Architecture = Target;
   using Block = GemmShape<Side, Side, 8>;
-  using Warp = GemmShape<32, Side / 2, 8>;
+  using Warp = GemmShape<WarpRows, Side / 2, 8>;
   using Instruction = GemmShape<1, 1, 1>;
   static constexpr int alignment = 1;
   static constexpr int stages = Stages;
   static constexpr int padding = 0;
 };
 
-template <class T, int Rows, int Cols, int Depth>
+template <class T, int Rows, int Cols, int Depth, class Target = cutlass::arch::Sm80>
 struct TensorCores {
   using Element = T;
   using Units = cutlass::arch::OpClassTensorOp;
-  using Architecture = cutlass::arch::Sm80;
+  using Architecture = Target;
   using Block = GemmShape<Rows, Cols, Depth>;
   using Warp = GemmShape<Rows / 2, Cols / 2, Depth>;
-  using Instruction = std::conditional_t<sizeof(T) == 2, GemmShape<16, 8, 16>, GemmShape<8, 8, 4>>;
+  using Instruction = std::conditional_t < sizeof(T) == 2, GemmShape<16, 8, 16>,
+        GemmShape<Target::kMinComputeCapability<90 ? 8 : 16, 8, 4>>;
   static constexpr int alignment = sizeof(T) == 2 ? 8 : 1;
   static constexpr int stages = 4;
   static constexpr int padding = 8;
@@ -100,7 +101,7 @@ struct Tiled {
     tile.add_tile_offset({warp % Mma::WarpCount::kM, warp / Mma::WarpCount::kM});
     tile.store(sums);
     __syncthreads();
-    finish<Shape::kM, Shape::kN, pitch, threads>(gemm.epilogue, static_cast<Sum*>(shared), corner, threadIdx.x);
+    finish<Shape::kM, Shape::kN, pitch, threads, 4>(gemm.epilogue, static_cast<Sum*>(shared), corner, threadIdx.x);
   }
 };
 

@@ -240,6 +240,7 @@ TEST_P(Blas, EachKernelOfCutlassAtAnyShapeAndLayout) {
   if (architecture != 90) return;
   // The last has more tiles than there are multiprocessors.
   cases.push_back({.m = 136, .n = 8, .k = 8, .batches = 150, .has_bias = true});
+  each("mma", 1, doubles);
   each("pingpong", 1, halves);
   each("cooperative", 1, halves);
   each("cooperative", 1, [&](Case given) {
