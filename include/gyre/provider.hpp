@@ -63,9 +63,9 @@ class ProviderContext {
   /// Zeroed memory on the device, for what a prepared call keeps from one run to the next.
   virtual std::shared_ptr<void> allocate(std::size_t bytes) = 0;
 
-  /// Times `count` candidates on scratch data, and gives the fastest. `make` may give null or throw `Declined`, and
-  /// this throws that if all do. The winner's number is cached on disk by the call, the device and the provider's
-  /// version, and from then on only that one is made. Integer tensors hold zeros.
+  /// Times `count` candidates on scratch data, and gives the fastest. They are made in order from 0. `make` may give
+  /// null or throw `Declined`, and this throws that if all do. The winner's number is cached on disk by the call, the
+  /// device and the provider's version, and from then on only that one is made. Integer tensors hold zeros.
   virtual std::unique_ptr<PreparedCall> fastest(int count,
                                                 const std::function<std::unique_ptr<PreparedCall>(int)>& make) = 0;
 

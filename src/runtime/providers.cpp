@@ -37,7 +37,7 @@ const std::map<Key, const char*>& built_in_libraries() {
                                                     {{"cuda", "random"}, "cuRAND"},
                                                     {{"cpu", "blas"}, "OpenBLAS"},
                                                     {{"cpu", "dnn"}, "oneDNN"},
-                                                    {{"cpu", "fft"}, "pocketfft"},
+                                                    {{"cpu", "fft"}, "DUCC"},
                                                     {{"cpu", "sparse"}, "TBB"},
                                                     {{"cpu", "random"}, "TBB"},
                                                     {{"cuda", "algo"}, "CUB, from CUDA 12.9 or later"},
