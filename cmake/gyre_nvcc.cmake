@@ -22,12 +22,13 @@ function(gyre_use_nvcc target)
   target_compile_definitions(${target} PRIVATE NDEBUG)
   set(CMAKE_CUDA_FLAGS_RELEASE "" PARENT_SCOPE)
   # These replace the directory's options, which may be clang's. The host's code only launches, and is long.
-  set_target_properties(${target} PROPERTIES COMPILE_OPTIONS "-Xcompiler=-O1;--expt-relaxed-constexpr" LINKER_LANGUAGE CXX
-                                             POSITION_INDEPENDENT_CODE ON CUDA_VISIBILITY_PRESET hidden)
+  set_target_properties(${target} PROPERTIES
+    COMPILE_OPTIONS "-Xcompiler=-O1;--expt-relaxed-constexpr" LINKER_LANGUAGE CXX
+    POSITION_INDEPENDENT_CODE ON CUDA_VISIBILITY_PRESET hidden)
 endfunction()
 
-# gyre_compile_for(ARCHITECTURE SOURCE...) makes PTX for that architecture and all later ones, and assembles the same PTX
-# for sm_90, which saves compiling twice. The target's CUDA_ARCHITECTURES must be OFF.
+# gyre_compile_for(ARCHITECTURE SOURCE...) makes PTX for that architecture and all later ones, and assembles the same
+# PTX for sm_90, which saves compiling twice. The target's CUDA_ARCHITECTURES must be OFF.
 function(gyre_compile_for architecture)
   set(code sm_90 compute_${architecture})
   if(architecture STREQUAL 90a)  # No other GPU runs it.

@@ -85,7 +85,7 @@ class Queue {
 
   template <class T>
   T* take_array() {
-    const std::size_t first = std::exchange(used_, used_ + (((length_ * sizeof(T)) + 255) / 256 * 256));
+    const std::size_t first = std::exchange(used_, used_ + aligned(length_ * sizeof(T)));
     return is_sizing() ? nullptr : reinterpret_cast<T*>(workspace_ + first);
   }
 

@@ -143,7 +143,7 @@ class Multiply final : public PreparedCall {
     const Scratch scratch{
         {.type = type, .rows = rows, .cols = cols, .row_stride = pitch, .batch_stride = batches > 1 ? rows * pitch : 0},
         workspace_bytes};
-    workspace_bytes += round_up(rows * pitch * batches * static_cast<std::int64_t>(size_of(type)), 256);
+    workspace_bytes += aligned(rows * pitch * batches * size_of(type));
     return scratch;
   }
 
