@@ -77,7 +77,7 @@ void time_replays(const Context& context) {
     gyre::TaskGraph graph("loop");
     const gyre::DeviceArray<int> never(context.device, 1);
     graph.repeat_until(never, [&] { graph.task("a", scale, x, y, 1.0F).task("b", scale, y, x, 1.0F); }, 100);
-    gyre::Plan loop(graph, {.device = context.device, .cuda_graphs = graphs});
+    gyre::Plan loop(graph, {.device = context.device, .fuse = false, .cuda_graphs = graphs});
     print(
         context, graphs ? "A round of repeat_until, with two tasks" : "  without CUDA graphs", [&] { loop.execute(); },
         100);

@@ -15,7 +15,7 @@ struct Options {
   /// CPU so are two iterations that conflict, and a barrier that only some threads reach. Several times slower.
   bool checked = false;
 
-  // Turning one of these off changes the speed, and not the results.
+  // Turning one of these off changes the speed, and the results by no more than rounding.
   /// Tasks share launches, and what only passes from one to the next is not stored.
   bool fuse = true;
   /// Independent tasks and copies run at the same time.
@@ -29,8 +29,8 @@ struct Options {
   /// Tasks on much host memory are cut into batches, so that copies overlap. Those that memory calls for stay.
   bool batches = true;
 
-  /// Times other launch shapes, tiles and fusions on scratch memory while the plan is built, and keeps the fastest.
-  /// What it finds is cached on disk.
+  /// Before a graph first runs, times other launch shapes, tiles and fusions on copies of its data, and keeps the
+  /// fastest. What it finds is cached on disk.
   bool tune = false;
 
   /// About how much one batch copies; 0 leaves it to Gyre.
@@ -44,7 +44,8 @@ struct Options {
   bool profile = false;
   /// Marks compilations, executions and launches as NVTX ranges.
   bool nvtx = false;
-  /// Says on standard error, once, when copies dominate or a long loop runs on one GPU thread.
+  /// Says on standard error, once, when copies dominate or a long loop runs on one GPU thread. Also shows
+  /// the progress of `tune`.
   bool advice = true;
 };
 

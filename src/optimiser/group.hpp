@@ -4,6 +4,7 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include "compiler/fusion/recipe.hpp"
+#include "optimiser/choices.hpp"
 #include "optimiser/piece.hpp"
 
 namespace gyre {

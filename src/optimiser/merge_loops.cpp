@@ -182,7 +182,7 @@ class Merger {
   const DeviceTraits& device_;
 };
 
-const char* try_to_join(Group& group, const Group& added, const DeviceTraits& device) {
+const char* try_to_join(Group& group, const Group& added, const DeviceTraits& device, const Choices& choices) {
   Piece& piece = *added.members.front().piece;
   if (const char* obstacle = group.obstacle_to_adding(added)) return obstacle;
   if (!group.footprint.conflicts(piece.footprint)) {
@@ -193,14 +193,16 @@ const char* try_to_join(Group& group, const Group& added, const DeviceTraits& de
   }
   Merger merger(group, piece, device);
   if (const char* reason = merger.join()) return reason;
-  static_cast<Layout&>(group) = std::move(merger).take();
+  Layout joined = std::move(merger).take();
+  if (joined.by_rows && !choices.merges_rows) return "row by row they were slower";
+  static_cast<Layout&>(group) = std::move(joined);
   group.footprint.append(piece.footprint);
   return nullptr;
 }
 
 }  // namespace
 
-Groups merge_loops(std::deque<Piece>& pieces, const DeviceTraits& device) {
+Groups merge_loops(std::deque<Piece>& pieces, const DeviceTraits& device, const Choices& choices) {
   Groups groups;
   const Piece* before = nullptr;
   for (Piece& piece : pieces) {
@@ -212,7 +214,7 @@ Groups merge_loops(std::deque<Piece>& pieces, const DeviceTraits& device) {
     for (std::size_t number = first; number < groups.size() && !has_joined && added.is_open(); ++number) {
       Group& group = groups[number];
       if (!group.is_open()) continue;
-      const char* reason = try_to_join(group, added, device);
+      const char* reason = try_to_join(group, added, device, choices);
       has_joined = reason == nullptr;
       if (!has_joined && group.members.back().piece == before) piece.apart = reason;
     }

@@ -8,6 +8,6 @@
 
 namespace gyre {
 
-Groups merge_loops(std::deque<Piece>& pieces, const DeviceTraits& device);
+Groups merge_loops(std::deque<Piece>& pieces, const DeviceTraits& device, const Choices& choices);
 
 }  // namespace gyre

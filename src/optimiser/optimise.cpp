@@ -57,20 +57,21 @@ class GraphOptimiser {
 
   /// The tasks of the graph, or of one repeat.
   std::vector<TaskPlan> run(Pieces pieces, const Uses& uses_within, bool repeats) {
-    Groups groups = merge_loops(pieces, context_.device);
+    Groups groups = merge_loops(pieces, context_.device, context_.choices);
     Liveness live = live_at_end(groups, uses_within, repeats);
     Groups later;
     for (; !groups.empty(); live.step_back(later.back().footprint)) {
       Group group = std::move(groups.back());
       groups.pop_back();
-      tile_sweeps(group, groups, live, later.empty() ? nullptr : &later.back(), context_.device);
-      recompute_producers(group, groups, live, context_.device);
+      tile_sweeps(group, groups, live, later.empty() ? nullptr : &later.back(), context_.device, context_.choices);
+      recompute_producers(group, groups, live, context_.device, context_.choices);
       llvm::copy_if(group.footprint.written, std::back_inserter(group.dead),
                     [&](const Place& place) { return !live.is_live(place); });
       later.push_back(std::move(group));
     }
     std::ranges::reverse(later);
-    groups = put_side_by_side(std::move(later), context_.device);
+    groups =
+        context_.choices.puts_side_by_side ? put_side_by_side(std::move(later), context_.device) : std::move(later);
     explain_groups(pieces, groups, context_.notes);
     return make_tasks(groups);
   }

@@ -14,6 +14,7 @@ using Notes = llvm::SetVector<std::string, std::vector<std::string>, std::set<st
 
 struct OptimiserContext {
   const DeviceTraits& device;
+  const Choices& choices;
   std::span<const Region> regions;
   /// Analyses and plans each. One that the compiler refuses comes back empty.
   llvm::function_ref<std::vector<std::optional<TaskPlan>>(std::vector<Fusion>)> plan;

@@ -205,9 +205,12 @@ const char* take_in(Group& consumer, const Group& producer, const Liveness& live
 
 }  // namespace
 
-void recompute_producers(Group& consumer, Groups& earlier, const Liveness& live, const DeviceTraits& device) {
-  if (!consumer.is_open()) return;
-  recompute_within_rows(consumer, live, device);
+void recompute_producers(Group& consumer, Groups& earlier, const Liveness& live, const DeviceTraits& device,
+                         const Choices& choices) {
+  if (!consumer.is_open() || choices.recomputing == 0) return;
+  DeviceTraits weighed = device;
+  weighed.instructions_per_second *= choices.recomputing;
+  recompute_within_rows(consumer, live, weighed);
   for (std::size_t number = earlier.size(); number > 0 && earlier.size() - number < search_distance;) {
     const Group& producer = earlier[--number];
     if (producer.first().is_barrier) return;
@@ -216,7 +219,7 @@ void recompute_producers(Group& consumer, Groups& earlier, const Liveness& live,
         llvm::any_of(llvm::drop_begin(earlier, number + 1), is_in_the_way))
       continue;
     Piece& first = *consumer.members.front().piece;
-    const char* reason = take_in(consumer, producer, live, device);
+    const char* reason = take_in(consumer, producer, live, weighed);
     if (reason == nullptr) {
       earlier.erase(earlier.begin() + static_cast<std::ptrdiff_t>(number));
     } else if (number + 1 == earlier.size() && !producer.any_kernel(&KernelSummary::reduces)) {

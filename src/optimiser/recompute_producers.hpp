@@ -8,6 +8,7 @@
 namespace gyre {
 
 /// `live` is what is live after the consumer. The groups that it takes in leave `earlier`.
-void recompute_producers(Group& consumer, Groups& earlier, const Liveness& live, const DeviceTraits& device);
+void recompute_producers(Group& consumer, Groups& earlier, const Liveness& live, const DeviceTraits& device,
+                         const Choices& choices);
 
 }  // namespace gyre

@@ -20,7 +20,7 @@ struct Shape {
 
 constexpr std::array gpu_planes{Shape{{32, 32}, {32, 16}}, Shape{{64, 32}, {32, 16}}, Shape{{64, 64}, {64, 8}}};
 constexpr std::array gpu_lines{Shape{{256, 1}, {256, 1}}, Shape{{2048, 1}, {256, 1}}};
-constexpr std::array cpu_planes{Shape{{256, 64}, {1, 1}}};
+constexpr std::array cpu_planes{Shape{{256, 64}, {1, 1}}, Shape{{128, 64}, {1, 1}}};
 constexpr std::array cpu_lines{Shape{{8192, 1}, {1, 1}}};
 
 constexpr std::size_t max_stages = 20;
@@ -251,22 +251,24 @@ class Tiler {
   Rim rim_{};
 };
 
-std::span<const Shape> shapes_for(std::uint32_t rank, const DeviceTraits& device) {
-  if (device.shares_host_memory) return rank == 2 ? std::span<const Shape>(cpu_planes) : cpu_lines;
-  return rank == 2 ? std::span<const Shape>(gpu_planes) : gpu_lines;
+std::span<const Shape> shapes_for(std::uint32_t rank, const DeviceTraits& device, std::optional<std::size_t> chosen) {
+  std::span<const Shape> shapes = rank == 2 ? std::span<const Shape>(gpu_planes) : gpu_lines;
+  if (device.shares_host_memory) shapes = rank == 2 ? std::span<const Shape>(cpu_planes) : cpu_lines;
+  return chosen ? shapes.subspan(*chosen % shapes.size(), 1) : shapes;
 }
 
 }  // namespace
 
-void tile_sweeps(Group& last, Groups& earlier, const Liveness& live, const Group* next, const DeviceTraits& device) {
+void tile_sweeps(Group& last, Groups& earlier, const Liveness& live, const Group* next, const DeviceTraits& device,
+                 const Choices& choices) {
   std::vector<Stage> stages;
   std::optional<Layout> best;
   std::size_t best_count = 0;
-  double best_gain = required_gain;
+  double best_gain = choices.tile_shape || choices.tile_sweeps ? 0 : required_gain;
   double apart = 0;
-  for (std::size_t count = 0; count <= earlier.size(); ++count) {
+  for (std::size_t count = 0; choices.makes_tiles && count <= earlier.size(); ++count) {
     const Group& group = count == 0 ? last : earlier[earlier.size() - count];
-    if (!has_stages(group) || stages.size() + group.members.size() > max_stages) break;
+    if (!has_stages(group) || stages.size() + group.members.size() > choices.tile_sweeps.value_or(max_stages)) break;
     const std::size_t wanted = stages.size() + group.members.size();
     for (const Member& member : llvm::reverse(group.members)) {
       std::optional<Stage> stage = Stage::of(*member.piece);
@@ -277,12 +279,12 @@ void tile_sweeps(Group& last, Groups& earlier, const Liveness& live, const Group
     Tiler tiler(stages, live, next);
     // Two are left to be recomputed, which needs no barrier.
     if (count < 2 || !tiler.lay_out()) continue;
-    const double gain = apart / tiler.seconds(shapes_for(last.rank, device), device);
+    const double gain = apart / tiler.seconds(shapes_for(last.rank, device, choices.tile_shape), device);
     Layout layout = std::move(tiler).take();
     if (gain <= best_gain || layout.obstacle_to_adding({}) != nullptr) continue;
     best = std::move(layout);
     best_count = count;
-    best_gain = gain;
+    best_gain = choices.tile_sweeps ? 0 : gain;
   }
   if (!best) return;
   earlier.erase(earlier.end() - static_cast<std::ptrdiff_t>(best_count), earlier.end());

@@ -13,6 +13,7 @@ class TaskKernels;
 struct ServedCall {
   std::string provider;
   std::shared_ptr<PreparedCall> prepared;
+  std::uint64_t held_bytes = 0;  // From `ProviderContext::allocate`.
 };
 
 /// One task, ready to be scheduled.

@@ -105,7 +105,7 @@ Stats Executable::stats(std::size_t entry) const {
   const Program& program = entries_[entry].program();
   Stats stats{.compiled_kernels = compiled_kernels_,
               .temp_bytes = program.temp_bytes,
-              .device_bytes = working_.bytes + scratch_.bytes + kept_bytes_,
+              .device_bytes = working_.bytes + scratch_.bytes + kept_bytes_ + planned_.library_bytes,
               .batches = program.batches,
               .cuda_graphs = earlier_recordings_};
   for (const BoundProgram& one : entries_) stats.cuda_graphs += one.recordings_made();

@@ -6,8 +6,10 @@
 #include <bit>
 #include <gyre/error.hpp>
 
+#include "runtime/copy_now.hpp"
 #include "runtime/plan_state.hpp"
 #include "runtime/rebind.hpp"
+#include "runtime/tune.hpp"
 #include "support/refusal.hpp"
 #include "support/text.hpp"
 
@@ -57,7 +59,7 @@ void Plan::State::discard_what_has_left() {
            lost));
 }
 
-void Plan::State::place(const RangeSet& alive) {
+void Plan::State::place(const RangeSet& alive, bool replans) {
   wait_for_worker();
   check_devices();
   auto [placement, addresses] = place_buffers(graph_.tasks);
@@ -68,7 +70,7 @@ void Plan::State::place(const RangeSet& alive) {
     const std::optional<bool> is_pinned = device_.backend().is_pinned(std::bit_cast<void*>(address), region.bytes);
     if (is_pinned) region.memory = *is_pinned ? Memory::pinned : Memory::host;
   }
-  if (is_bound_ && executable_->placement() == placement) {
+  if (is_bound_ && !replans && executable_->placement() == placement) {
     is_bound_ = false;
     executable_->bind(addresses, kept_, alive);
   } else {
@@ -90,6 +92,30 @@ void Plan::State::place(const RangeSet& alive) {
         containers_.push_back({.task = &task, .buffer = &buffer, .last_seen = buffer.storage.current()});
     }
   }
+}
+
+// It waits until now because only data that the user runs on is sure to be fit to run on.
+void Plan::State::tune_entry(std::size_t entry) {
+  const std::shared_ptr<const Touched> touched = executable_->entry(entry).touched();
+  land();
+  wait_for_flights(*touched);
+  queues_[0].wait();
+  const std::vector<std::uintptr_t> addresses = place_buffers(graph_.tasks).addresses;
+  Backend& backend = device_.backend();
+  graph_.choices = tune(*executable_, entry, [&](std::uint32_t number) {
+    const Region& region = executable_->placement().regions[number];
+    const auto* start = std::bit_cast<const std::byte*>(addresses[number]);
+    std::vector<std::byte> contents(region.bytes);
+    const auto download = [&](const std::byte* from, Range range) {
+      copy_now(backend, {contents.data() + range.begin, from + range.begin, range.size(), false});
+    };
+    if (!region.is_users_host()) download(start, {0, region.bytes});
+    if (region.is_users_host()) std::copy_n(start, region.bytes, contents.begin());
+    for (const Range& range : executable_->entry(entry).program().uses[number].needed.all())
+      download(kept_.mirror_of(addresses[number]), range);
+    return contents;
+  });
+  place({}, true);
 }
 
 void Plan::State::rebind(const detail::BufferArgument& old, const detail::BufferArgument& next, bool both_ways) {

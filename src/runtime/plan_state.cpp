@@ -54,6 +54,14 @@ BoundProgram& Plan::State::prepare(std::string_view graph) {
   // The caller's work may be filling the host's memory.
   if (graph_.options.stream && !last_uploaded_) queues_[0].wait();
   last_uploaded_ = kept_.prepare(program.touched());
+  for (const auto [number, choices] : llvm::enumerate(graph_.choices)) {
+    if (!graph_.options.tune || !GraphSnapshot::has_graph(entry, number) || !choices.outcome.empty()) continue;
+    const std::uint64_t uploaded = *last_uploaded_;
+    tune_entry(entry);
+    BoundProgram& tuned = prepare(graph);
+    *last_uploaded_ += uploaded;
+    return tuned;
+  }
   last_entry_ = entry;
   program.read_params(params_);
   return program;

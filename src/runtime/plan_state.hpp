@@ -45,7 +45,8 @@ class Plan::State {
   void follow_containers();
   void discard_what_has_left();
   void run(BoundProgram& program, const ParamValues& params, const RunSettings& settings);
-  void place(const RangeSet& alive);
+  void place(const RangeSet& alive, bool replans = false);
+  void tune_entry(std::size_t entry);
   void check_devices() const;
   BoundProgram& prepare(std::string_view graph);
   void check_uploaded(const Touched& touched);

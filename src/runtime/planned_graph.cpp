@@ -56,10 +56,24 @@ GraphSnapshot::GraphSnapshot(std::span<const TaskGraph> graphs, const Options& g
     if (graphs.size() > 1) entries.push_back({.name = graph.name(), .first = first, .end = entries[0].end});
   }
   calls.resize(tasks.size());
+  choices.resize(std::max<std::size_t>(graphs.size(), 1));
   for (detail::TaskRecord& task : tasks) {
     if (task.is_kernel() && is_checked(task))
       task.fields.insert(task.fields.end(), task.buffers.size(), {.kind = detail::FieldKind::bytes});
   }
+}
+
+GraphSnapshot::GraphSnapshot(const GraphSnapshot& other, Trial /*tag*/)
+    : tasks(other.tasks),
+      entries(other.entries),
+      device_id(other.device_id),
+      traits(other.traits),
+      options(other.options),
+      backend(other.backend),
+      calls(other.calls.size()),
+      choices(other.choices) {
+  options.profile = options.nvtx = false;
+  options.stream.reset();
 }
 
 std::size_t GraphSnapshot::find_entry(std::string_view graph) const {
@@ -118,7 +132,7 @@ PlannedGraph::PlannedGraph(const GraphSnapshot& snapshot, const Placement& place
     take(plans);
     check_early_accesses();
   }
-  take(optimises && graph.options.fuse ? optimise_graphs(std::move(plans)) : std::move(plans));
+  take(optimises ? optimise_graphs(std::move(plans)) : std::move(plans));
   add_scratch();
 }
 
@@ -173,8 +187,16 @@ std::vector<TaskPlan> PlannedGraph::optimise_graphs(std::vector<TaskPlan> plans)
   std::vector<TaskPlan> all;
   for (auto& [name, first, end] : llvm::drop_begin(entries, entries.size() > 1 ? 1 : 0)) {
     const auto from = std::make_move_iterator(plans.begin());
-    std::vector<TaskPlan> own =
-        optimise({from + first, from + end}, {graph.traits, users, plan, notes_.emplace_back()});
+    const Choices& choices = graph.choices[notes_.size()];
+    Notes& notes = notes_.emplace_back();
+    std::vector<TaskPlan> own(from + first, from + end);
+    if (graph.options.fuse && choices.fuses)
+      own = optimise(std::move(own), {graph.traits, choices, users, plan, notes});
+    for (TaskPlan& task : own) {
+      const auto found = choices.launches.find(task.task.record->name);
+      if (found != choices.launches.end() && takes_launch_choice(task.task)) reshape(graph, task, found->second);
+    }
+    if (!choices.outcome.empty()) notes.insert(choices.outcome);
     first = all.size();
     std::ranges::move(own, std::back_inserter(all));
     entries[0].end = end = all.size();
@@ -195,6 +217,9 @@ void PlannedGraph::add_scratch() {
     regions[own.region] =
         task.record->library ? Region{.memory = Memory::temp, .bytes = own.bytes} : scratch_of(own.bytes);
   }
+  std::set<const PreparedCall*> counted;
+  for (const ServedCall& call : calls)
+    library_bytes += counted.insert(call.prepared.get()).second ? call.held_bytes : 0;
   const bool has_status = llvm::any_of(tasks, [](const BoundTask& task) { return task.summary->kernels_may_fail; });
   regions.push_back(scratch_of(has_status ? sizeof(Status) : 0));
 }
@@ -202,7 +227,7 @@ void PlannedGraph::add_scratch() {
 std::string PlannedGraph::explain(std::size_t entry) const {
   std::string lines;
   for (const auto [number, notes] : llvm::enumerate(notes_)) {
-    if (entry != 0 && entry != number + 1) continue;
+    if (!GraphSnapshot::has_graph(entry, number)) continue;
     for (const std::string& note : notes) lines += note + '\n';
   }
   return lines;
@@ -212,7 +237,7 @@ Program PlannedGraph::schedule_entry(std::size_t entry,
                                      llvm::function_ref<std::optional<std::uint64_t>()> free_bytes) const {
   const auto& [name, first, end] = entries[entry];
   const GraphView view{regions, modes, tasks, planned, first, end, graph.traits, graph.options};
-  std::uint64_t fixed = scratch_bytes;
+  std::uint64_t fixed = scratch_bytes + library_bytes;
   for (std::uint32_t region = 0; region < modes.size(); ++region)
     fixed += view.is_kept(region) ? regions[region].bytes : 0;
   const auto room_for = [&](std::uint64_t wanted) {
@@ -220,7 +245,7 @@ Program PlannedGraph::schedule_entry(std::size_t entry,
     if (free_bytes && wanted + fixed > always_free_bytes) limit = std::min(limit, free_bytes().value_or(limit));
     if (fixed <= limit) return limit - fixed;
     throw Refusal(text("it keeps {0} bytes between executions, where there is room for {1}", fixed, limit), "",
-                  "Those are its buffers with a Transfer mode, and its tasks' scratch.");
+                  "Those are its buffers with a Transfer mode, its tasks' scratch, and what libraries hold.");
   };
   try {
     return schedule(view, lay_out_memory(view, room_for));

@@ -39,6 +39,11 @@ struct GraphSnapshot {
   /// By task. A call may have a state, such as a generator's, so it is prepared again only if it has changed.
   mutable std::vector<std::pair<Digest, ServedCall>> calls;
 
+  std::vector<Choices> choices;  // By graph.
+
+  /// The same tasks, with library calls of its own and no profiler or stream.
+  [[nodiscard]] GraphSnapshot for_trials() const { return {*this, Trial()}; }
+  [[nodiscard]] static bool has_graph(std::size_t entry, std::size_t graph) { return entry == 0 || entry == graph + 1; }
   [[nodiscard]] bool is_checked(const detail::TaskRecord& task) const {
     return task.options.checked.value_or(options.checked);
   }
@@ -50,6 +55,10 @@ struct GraphSnapshot {
   /// The same for pieces of compilation, which run side by side. It throws for the first that fails.
   void compile_each(std::size_t count, llvm::function_ref<const detail::TaskRecord&(std::size_t piece)> task_of,
                     llvm::function_ref<void(std::size_t piece)> action) const;
+
+ private:
+  struct Trial {};
+  GraphSnapshot(const GraphSnapshot& other, Trial /*tag*/);
 };
 
 /// From `PlannedGraph::schedule_entry`.
@@ -78,6 +87,7 @@ struct PlannedGraph {
   std::vector<BoundTask> tasks;
   std::vector<PlannedTask> planned;
   std::uint64_t scratch_bytes = 0;
+  std::uint64_t library_bytes = 0;  // That prepared calls hold.
 
  private:
   void take(std::vector<TaskPlan> plans);

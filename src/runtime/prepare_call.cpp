@@ -31,7 +31,15 @@ class Context final : public ProviderContext {
   }
 
   std::shared_ptr<void> allocate(std::size_t bytes) override {
-    return backend_.allocate(std::max<std::size_t>(bytes, 1));
+    std::shared_ptr<void> memory = backend_.allocate(std::max<std::size_t>(bytes, 1));
+    allocated_.emplace_back(memory, bytes);
+    return memory;
+  }
+
+  [[nodiscard]] std::uint64_t held_bytes() const {
+    std::uint64_t total = 0;
+    for (const auto& [memory, bytes] : allocated_) total += memory.expired() ? 0 : bytes;
+    return total;
   }
 
   std::unique_ptr<PreparedCall> fastest(int count, const Make& make) override {
@@ -70,15 +78,17 @@ class Context final : public ProviderContext {
   Backend& backend_;
   const Call& call_;
   const Provider& provider_;
+  std::vector<std::pair<std::weak_ptr<void>, std::size_t>> allocated_;
   std::string reason_ = "it has no algorithm for these types and shapes";
 };
 
-std::shared_ptr<PreparedCall> ask(Provider& provider, Backend& backend, const Call& call) {
+ServedCall ask(Provider& provider, Backend& backend, const Call& call) {
   std::unique_ptr<PreparedCall> prepared;
   Context context(backend, call, provider);
   backend.make_current([&] { prepared = provider.prepare(call, context); });
   if (!prepared) throw Declined("it gave no reason");
-  return {prepared.release(), [&backend](PreparedCall* done) { backend.make_current([&] { delete done; }); }};
+  const auto destroy = [&backend](PreparedCall* done) { backend.make_current([&] { delete done; }); };
+  return {.provider = provider.name(), .prepared = {prepared.release(), destroy}, .held_bytes = context.held_bytes()};
 }
 
 }  // namespace
@@ -105,7 +115,7 @@ ServedCall prepare_call(Backend& backend, const Call& call, const std::string& p
     }
     try {
       was_asked = true;
-      return {.provider = provider->name(), .prepared = ask(*provider, backend, call)};
+      return ask(*provider, backend, call);
     } catch (const Declined& declined) {
       reasons.push_back(text("{0}: {1}", provider->name(), declined.what()));
     } catch (const std::exception& error) {

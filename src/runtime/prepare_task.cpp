@@ -175,6 +175,21 @@ TaskPlan prepare_fusion(const GraphSnapshot& graph, Fusion fusion, std::uint32_t
   return plan;
 }
 
+bool takes_launch_choice(const BoundTask& task) {
+  const TaskRecord& record = *task.record;
+  return task.analysed != nullptr && !record.grid && !record.options.block_threads &&
+         !record.options.iterations_per_thread;
+}
+
+void reshape(const GraphSnapshot& graph, TaskPlan& plan, const LaunchChoice& choice) {
+  const auto record = std::make_shared<TaskRecord>(*plan.task.record);
+  record->options.block_threads = choice.block_threads;
+  record->options.iterations_per_thread = choice.iterations_per_thread;
+  BoundTask shaped = plan.task;
+  shaped.record = record.get();
+  plan.steps.kernels = plan_kernels(graph, plan.code, std::move(shaped)).steps.kernels;
+}
+
 TaskPlan prepare_task(const GraphSnapshot& graph, const Placement& placement, std::span<const RegionModes> modes,
                       std::uint32_t number) {
   const TaskRecord& record = graph.tasks[number];

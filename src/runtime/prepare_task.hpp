@@ -12,4 +12,8 @@ TaskPlan prepare_task(const GraphSnapshot& graph, const Placement& placement, st
 /// `scratch` is the number of a region for it.
 TaskPlan prepare_fusion(const GraphSnapshot& graph, Fusion fusion, std::uint32_t scratch);
 
+/// Whether Gyre chooses its launch shape, which `reshape` then overrides.
+bool takes_launch_choice(const BoundTask& task);
+void reshape(const GraphSnapshot& graph, TaskPlan& plan, const LaunchChoice& choice);
+
 }  // namespace gyre

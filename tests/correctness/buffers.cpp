@@ -109,6 +109,7 @@ TEST_P(Buffers, TempsPassDataBetweenTasks) {
   graph.task("in", twice, x, first)
       .task("turn", transpose, matrix(first, 2, 3), matrix(second, 3, 2))
       .task("out", twice, second, y);
+  options().fuse = false;
   Plan planned = plan(graph);
   planned.execute();
   EXPECT_EQ(y, (std::vector{0, 12, 4, 16, 8, 20}));

@@ -32,7 +32,7 @@ TEST_P(Plans, BuildingRunsNothing) {
   const Plan planned = plan(TaskGraph("test").task("a", increment, y).task("b", fill, y, 3));
   EXPECT_EQ(y[0], 1);
   EXPECT_EQ(planned.device(), device());
-  EXPECT_EQ(planned.stats().kernels, 2U);
+  EXPECT_EQ(planned.stats().kernels, 1U);
   EXPECT_TRUE(says(planned.explain(), {"test.a", "test.b"}));
 }
 

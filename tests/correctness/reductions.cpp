@@ -268,7 +268,7 @@ TEST_P(Reductions, FeedTheNextTaskOnTheDevice) {
   built.execute();
   EXPECT_EQ(sum.get(), -499'500);
   EXPECT_EQ(x, counting<float>(1000, 499'500 - 999));
-  EXPECT_EQ(built.stats().kernels, 4);
+  EXPECT_EQ(built.stats().kernels, 3);
   EXPECT_LE(built.stats().bytes_to_device, x.size() * sizeof(float));
 }
 

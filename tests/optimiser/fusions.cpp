@@ -100,6 +100,29 @@ TEST_P(Fusion, RecomputesThroughATransposeAndAGather) {
   expect_one_kernel_and_no_temp(R"(recomputing "g.a", "g.b")");
 }
 
+void shade(Volume<U> volume) {
+  for (auto layer : parallel(volume.layers()))
+    for (auto row : parallel(volume.rows()))
+      for (auto col : parallel(volume.cols())) volume(layer, row, col) += static_cast<U>((layer * 100) + (row * col));
+}
+
+TEST_P(Fusion, RecomputesInThreeDimensions) {
+  const std::vector<U> keys = random<U>(7 * 5 * 33, 0, 1e6);
+  std::vector<U> picked(keys.size());
+  TaskGraph graph("g");
+  const auto values = graph.temp<U>(keys.size());
+  graph.task("a", map, keys, keys, values, 1, 1U).task("b", shade, volume(values, 7, 5, 33));
+  Plan fused = plan(graph.task("c", reverse, values, keys, picked, 1, 1U));
+  fused.execute();
+  std::vector<U> plain(keys.size());
+  std::vector<U> expected(keys.size());
+  map(keys, keys, plain, 1, 1);
+  shade(volume(plain, 7, 5, 33));
+  reverse(plain, keys, expected, 1, 1);
+  EXPECT_EQ(picked, expected);
+  EXPECT_EQ(fused.stats().temp_bytes, 0U) << fused.explain();
+}
+
 TEST_P(Fusion, PutsSmallTasksSideBySide) {
   twins.add("a", map, x, x, y.part(0, 1000)).add("b", accumulate, z, z, result).add("c", fill, t, t, y.part(2000, 33));
   device().is_gpu() ? expect(1, "side by side") : expect(3, "they share no data");

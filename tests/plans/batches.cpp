@@ -126,6 +126,7 @@ TEST_P(Batches, WhatStaysOnTheDeviceCounts) {
 }
 
 TEST_P(Batches, TempsShareMemoryByLifetime) {
+  options().fuse = false;
   options().memory_limit.reset();
   TaskGraph graph("t");
   Temp<int> last = graph.temp<int>(1024);

@@ -47,6 +47,7 @@ TEST_P(Driver, AReplayIsOneGraphLaunchAndNoAllocation) {
   const Scalar<int> rounds;
   TaskGraph graph("t");
   const auto temp = graph.temp<int>(1000);
+  options().fuse = false;
   graph.task("fill", fill, temp, value).task("add", add, x, temp);
   graph.repeat_until(rounds, [&] { graph.task("stop", fill, rounds, 1); });
   Plan planned = plan(graph.task("twice", twice, temp, y));

@@ -209,12 +209,12 @@ class Twins {
 
 class RandomGraphs : public PlanTest {
  protected:
-  static constexpr unsigned combinations = 32;
+  static constexpr unsigned combinations = 64;
 
   void choose_options(unsigned bits) {
     Options& chosen = options();
-    for (bool* flag :
-         {&chosen.overlap, &chosen.cuda_graphs, &chosen.dependent_launch, &chosen.share_temps, &chosen.batches}) {
+    for (bool* flag : {&chosen.fuse, &chosen.overlap, &chosen.cuda_graphs, &chosen.dependent_launch,
+                       &chosen.share_temps, &chosen.batches}) {
       *flag = bits % 2 == 0;
       bits /= 2;
     }
@@ -240,7 +240,7 @@ GYRE_WITH_AND_WITHOUT_COPIES(RandomGraphs);
 
 TEST_P(RandomGraphs, UnderEveryCombinationOfOptions) {
   options().batch_bytes = 2048;
-  for (unsigned seed = 0; seed < 2 * combinations; ++seed) {
+  for (unsigned seed = 0; seed < combinations; ++seed) {
     choose_options(seed);
     Twins twins(device(), seed, 2048, false);
     Plan planned = plan(twins.graph);

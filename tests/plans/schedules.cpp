@@ -4,7 +4,8 @@
 namespace gyre::test {
 namespace {
 
-std::vector<StepInfo> steps_of(const TaskGraph& graph, const Options& options = {}) {
+std::vector<StepInfo> steps_of(const TaskGraph& graph, Options options = {}) {
+  options.fuse = false;
   std::vector<StepInfo> steps = list_steps(graph, 90, options);
   EXPECT_TRUE(has_no_hazard(steps));
   return steps;
@@ -29,11 +30,22 @@ TEST(Schedules, EdgesFollowRanges) {
   TaskGraph graph("t");
   graph.task("all", fill, y, 1).task("low", increment, y.slice(0, 50)).task("high", twice, y.slice(50, 50), z);
   graph.task("middle", increment, y.slice(40, 20));
-  const auto steps = steps_of(graph);
+  const auto steps = steps_of(graph, {.cuda_graphs = false});
   EXPECT_FALSE(is_ordered(steps, "t.low", "t.high"));
   EXPECT_TRUE(is_ordered(steps, "t.all", "t.high") && is_ordered(steps, "t.high", "t.middle"));
   EXPECT_EQ(steps[3].after, (std::vector<std::size_t>{1, 2}));
   EXPECT_TRUE(is_ordered(steps_of(graph, {.overlap = false}), "t.low", "t.high"));
+}
+
+TEST(Schedules, BriefKernelsThatForkAndJoinGoInOneLineAndLongOnesDoNot) {
+  for (const std::size_t size : {1000, 4'000'000}) {
+    const auto x = on_device(size);
+    const auto y = on_device(size);
+    const auto z = on_device(size);
+    TaskGraph graph("t");
+    graph.task("fork", fill, x, 1).task("left", twice, x, y).task("right", twice, x, z).task("join", add, y, z);
+    EXPECT_EQ(is_ordered(steps_of(graph), "t.left", "t.right"), size == 1000);
+  }
 }
 
 TEST(Schedules, CopiesOverlapOtherTasks) {
@@ -104,7 +116,7 @@ TEST(DependentLaunch, OnlyWhatNoKernelWritesIsLoadedNonCoherently) {
   const auto x = on_device(256);
   TaskGraph graph("t");
   graph.task("a", twice, weights, x).task("b", twice, x, on_device(256)).task("c", grid, prefetching, weights, x, x);
-  const std::vector<std::string> ptx = generate_ptx(graph, 90);
+  const std::vector<std::string> ptx = generate_ptx(graph, 90, {.fuse = false});
   const auto at = [&](int kernel, const char* instruction) { return ptx[kernel].find(instruction); };
   EXPECT_NE(at(0, "ld.global.nc"), std::string::npos);
   EXPECT_EQ(at(1, "ld.global.nc"), std::string::npos);

@@ -64,8 +64,14 @@ class CudaGraph final : public Recording {
 
   void build(std::span<const Operation> operations, std::uint32_t first, Queue& queue) {
     const ContextScope scope(context_);
-    check(driver().create_graph(&graph_, 0), building);
-    add_all(graph_, operations, first);
+    // Around a lone call, a graph of its own would only add to the time of a launch.
+    if (const auto* call = operations.size() == 1 ? std::get_if<BoundCall>(&operations[0].action) : nullptr) {
+      graph_ = capture(context_, *call).release();
+      nodes_[operations.data()] = {};
+    } else {
+      check(driver().create_graph(&graph_, 0), building);
+      add_all(graph_, operations, first);
+    }
     check(driver().instantiate(&instance_, graph_, 0), "instantiate a graph");
     for (const auto& [operation, nodes] : nodes_) {
       if (nodes.is_empty) check(driver().enable_node(instance_, nodes.main, 0), building);
@@ -191,7 +197,10 @@ class CudaGraph final : public Recording {
   }
 
   bool update(Nodes& nodes, const BoundCall& call) {
-    return driver().update_child_node(instance_, nodes.main, capture(context_, call).get()) == 0;
+    const OwnedGraph graph = capture(context_, call);
+    std::array<void*, 3> details{};
+    return (nodes.main != nullptr ? driver().update_child_node(instance_, nodes.main, graph.get())
+                                  : driver().update_instance(instance_, graph.get(), &details)) == 0;
   }
 
   bool update(Nodes& nodes, const BoundLoop& loop) {

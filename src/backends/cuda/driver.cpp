@@ -80,6 +80,7 @@ bool find_functions(void* library, Driver& api) {
   find(api.begin_capture, "cuStreamBeginCapture_v2");
   find(api.end_capture, "cuStreamEndCapture");
   find(api.add_child_node, "cuGraphAddChildGraphNode");
+  find(api.update_instance, "cuGraphExecUpdate_v2");
   find(api.update_child_node, "cuGraphExecChildGraphNodeSetParams");
   find(api.instantiate, "cuGraphInstantiateWithFlags");
   find(api.destroy_instance, "cuGraphExecDestroy");

@@ -175,6 +175,7 @@ struct Driver {
   Result (*begin_capture)(Stream stream, int mode);
   Result (*end_capture)(Stream stream, Graph* graph);
   Result (*add_child_node)(GraphNode* node, Graph graph, const GraphNode* after, std::size_t count, Graph child);
+  Result (*update_instance)(GraphInstance instance, Graph graph, std::array<void*, 3>* details);
   Result (*update_child_node)(GraphInstance instance, GraphNode node, Graph child);
   Result (*instantiate)(GraphInstance* instance, Graph graph, std::uint64_t flags);
   Result (*destroy_instance)(GraphInstance instance);
