@@ -59,6 +59,24 @@ void mark_team_loop(const ParallelLoop& loop) {
 
 bool is_team_loop(const ParallelLoop& loop) { return loop.marker->hasMetadata(team_label); }
 
+void emit_parallel_loop(IRBuilder<>& builder, Value* count, function_ref<void(Value*)> body) {
+  BasicBlock* before = builder.GetInsertBlock();
+  const auto new_block = [&] { return BasicBlock::Create(builder.getContext(), "", before->getParent()); };
+  BasicBlock* header = new_block();
+  BasicBlock* inside = new_block();
+  BasicBlock* exit = new_block();
+  builder.CreateBr(header);
+  builder.SetInsertPoint(header);
+  PHINode* counter = builder.CreatePHI(builder.getInt64Ty(), 2);
+  builder.CreateCondBr(emit_marker(builder, Marker::parallel, builder.getInt1Ty(), {counter, count}), inside, exit);
+  builder.SetInsertPoint(inside);
+  body(counter);
+  counter->addIncoming(builder.getInt64(0), before);
+  counter->addIncoming(builder.CreateNSWAdd(counter, builder.getInt64(1)), builder.GetInsertBlock());
+  builder.CreateBr(header);
+  builder.SetInsertPoint(exit);
+}
+
 void make_sequential(CallInst& marker) {
   replace_call(marker, IRBuilder<>(&marker).CreateICmpSLT(marker.getArgOperand(0), marker.getArgOperand(1)));
 }

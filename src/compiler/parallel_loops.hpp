@@ -5,6 +5,7 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/Instructions.h>
 
+#include <llvm/IR/IRBuilder.h>
 #include <optional>
 #include <vector>
 
@@ -47,6 +48,8 @@ std::optional<ParallelLoop> as_parallel(llvm::Loop* loop);
 /// A team loop lies inside an iteration of a grid and is no part of its nest. See `LoopSummary::in_team`.
 void mark_team_loop(const ParallelLoop& loop);
 bool is_team_loop(const ParallelLoop& loop);
+
+void emit_parallel_loop(llvm::IRBuilder<>& builder, llvm::Value* count, llvm::function_ref<void(llvm::Value*)> body);
 
 /// Replaces a loop's marker by the comparison that it stands for.
 void make_sequential(llvm::CallInst& marker);

@@ -27,6 +27,7 @@ constexpr std::size_t max_stages = 20;
 constexpr std::int64_t max_pitch = 1 << 22;
 constexpr std::int64_t max_gpu_bytes = 48 << 10;  // So that several groups share a multiprocessor.
 constexpr double copy_work = 12;
+constexpr double locating_work = 12;    // For an access whose distance from the iteration's element varies.
 constexpr double barrier_share = 0.04;  // Of a launch.
 constexpr double required_gain = 1.2;
 
@@ -219,6 +220,8 @@ class Tiler {
     const Pair core = area(rim_);
     const auto elements = static_cast<double>(shape.size[0] * shape.size[1]);
     if (core[0] <= 0 || core[1] <= 0 || (layout_.tile->wraps && shape.size[0] > stages_[0].pitch)) return INFINITY;
+    // A CPU's loops over such a tile would not be vectorised.
+    if (device.shares_host_memory && layout_.tile->wraps) return INFINITY;
     const Pair tiles{llvm::divideCeilSigned(layout_.extents[0], core[0]),
                      llvm::divideCeilSigned(layout_.extents[1], core[1])};
     double work = 0;
@@ -232,7 +235,12 @@ class Tiler {
     }
     for (const Member& member : layout_.members) {
       const Pair valid = area(member.spoilt);
-      work += member.piece->work * static_cast<double>(valid[1] * (shape.threads[0] > 1 ? shape.size[0] : valid[0]));
+      double each = member.piece->work;
+      for (const Redirect& redirect : member.redirects) {
+        const Touch& touch = *std::ranges::find(member.piece->touches, redirect.access, &Touch::number);
+        each += redirect.step || touch.walk ? 0 : touch.times * locating_work;
+      }
+      work += each * static_cast<double>(valid[1] * (shape.threads[0] > 1 ? shape.size[0] : valid[0]));
     }
     const std::int64_t room = device.shares_host_memory ? device.max_shared_bytes : max_gpu_bytes;
     if (shared > static_cast<double>(room) || tiles[0] > device.max_groups[0] || tiles[1] > device.max_groups[1])

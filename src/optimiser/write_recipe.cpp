@@ -179,6 +179,8 @@ class RecipeWriter {
     const auto tiles = [&](std::size_t along) {
       return llvm::divideCeilSigned(group.extents[along], tile.size[along] - rim[2 * along] - rim[(2 * along) + 1]);
     };
+    recipe().extents = {number(tiles(0)), number(tiles(1))};
+    if (!tile.has_threads()) return;
     const Grid& grid = fusion_.record.grid.emplace(
         Grid{.groups = {tiles(0), tiles(1)}, .threads = {tile.threads[0], tile.threads[1]}});
     fusion_.signature.grid_field = fusion_.record.grid_field = fusion_.record.fields.size();

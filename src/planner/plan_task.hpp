@@ -25,11 +25,14 @@ struct DeviceTraits {
   std::int64_t processors = 1;
   double launch_seconds = 0;
   double bytes_per_second = 1;
+  double cache_bytes = 0;
+  double cache_speed_up = 1;
   double instructions_per_second = 1;
 
   /// Of one launch.
   [[nodiscard]] double seconds_for(double bytes, double instructions) const {
-    return launch_seconds + std::max(bytes / bytes_per_second, instructions / instructions_per_second);
+    const double bandwidth = bytes_per_second * (bytes <= cache_bytes ? cache_speed_up : 1);
+    return launch_seconds + std::max(bytes / bandwidth, instructions / instructions_per_second);
   }
 };
 

@@ -34,15 +34,6 @@ Executable::Executable(const GraphSnapshot& graph, const Placement& placement, Q
   if (previous != nullptr) earlier_recordings_ = previous->stats(0).cuda_graphs;
 }
 
-std::unique_ptr<Executable> Executable::make(const GraphSnapshot& graph, const Placement& placement, Queues& queues,
-                                             const Executable* previous) {
-  try {
-    return std::make_unique<Executable>(graph, placement, queues, previous, true);
-  } catch (const OutOfMemory&) {
-    return std::make_unique<Executable>(graph, placement, queues, previous, false);
-  }
-}
-
 void Executable::allocate(Backend& backend, Executable* previous) {
   for (const BoundProgram& entry : entries_) {
     working_.bytes = std::max(working_.bytes, entry.program().working_bytes);

@@ -14,9 +14,6 @@ class Executable {
   /// Plans and compiles, counting on the memory of `previous`.
   Executable(const GraphSnapshot& graph, const Placement& placement, Queues& queues, const Executable* previous,
              bool optimises);
-  /// Fused tasks may need more memory at once, or be harder to cut into batches. Then it goes without.
-  static std::unique_ptr<Executable> make(const GraphSnapshot& graph, const Placement& placement, Queues& queues,
-                                          const Executable* previous);
   Executable(const Executable&) = delete;
   Executable& operator=(const Executable&) = delete;
   ~Executable() = default;

@@ -71,10 +71,10 @@ cuda::GpuModel typical_gpu(int compute_capability) {
 
 /// A plan for a GPU that need not be there.
 struct DryPlan {
-  DryPlan(const TaskGraph& graph, int compute_capability, const Options& options)
+  DryPlan(const TaskGraph& graph, int compute_capability, const Options& options, bool optimises)
       : target(typical_gpu(compute_capability)),
         snapshot({&graph, 1}, options, text("sm_{0}", compute_capability), target.traits()),
-        planned(snapshot, place_buffers(snapshot.tasks).placement, true),
+        planned(snapshot, place_buffers(snapshot.tasks).placement, optimises),
         program(planned.schedule_entry(0)) {}
 
   cuda::PtxTarget target;
@@ -83,15 +83,19 @@ struct DryPlan {
   Program program;
 };
 
+DryPlan plan_dry(const TaskGraph& graph, int compute_capability, const Options& options) {
+  return optimised_if_it_fits([&](bool optimises) { return DryPlan(graph, compute_capability, options, optimises); });
+}
+
 }  // namespace
 
 std::vector<StepInfo> list_steps(const TaskGraph& graph, int compute_capability, const Options& options) {
-  const DryPlan plan(graph, compute_capability, options);
+  const DryPlan plan = plan_dry(graph, compute_capability, options);
   return describe_steps(plan.program, plan.planned.tasks);
 }
 
 std::vector<std::string> generate_ptx(const TaskGraph& graph, int compute_capability, const Options& options) {
-  const DryPlan plan(graph, compute_capability, options);
+  const DryPlan plan = plan_dry(graph, compute_capability, options);
   const auto& [target, snapshot, planned, program] = plan;
   std::vector<std::string> listings;
   for (const auto [task, variants] : llvm::enumerate(program.kernels)) {

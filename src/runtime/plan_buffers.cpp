@@ -75,7 +75,9 @@ void Plan::State::place(const RangeSet& alive, bool replans) {
     executable_->bind(addresses, kept_, alive);
   } else {
     land();
-    auto next = Executable::make(graph_, placement, queues_, executable_.get());
+    auto next = optimised_if_it_fits([&](bool optimises) {
+      return std::make_unique<Executable>(graph_, placement, queues_, executable_.get(), optimises);
+    });
     is_bound_ = false;
     next->allocate(device_.backend(), executable_.get());
     next->bind(addresses, kept_, alive);

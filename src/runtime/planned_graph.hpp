@@ -66,6 +66,16 @@ class OutOfMemory : public Error {
   using Error::Error;
 };
 
+/// Gives `plan(true)`, for optimising. Fused tasks may need more memory at once, or be harder to cut into batches; then
+/// it gives `plan(false)`.
+auto optimised_if_it_fits(const auto& plan) {
+  try {
+    return plan(true);
+  } catch (const OutOfMemory&) {
+    return plan(false);
+  }
+}
+
 struct PlannedGraph {
   PlannedGraph(const GraphSnapshot& snapshot, const Placement& placement, bool optimises);
 

@@ -131,8 +131,8 @@ TEST_P(Fusion, PutsSmallTasksSideBySide) {
 }
 
 TEST_P(Fusion, RunsSweepsInTiles) {
-  const Ref a = twins.buffer(700 * 1030);
-  const Ref b = twins.buffer(700 * 1030);
+  const Ref a = twins.buffer(2100 * 1030);
+  const Ref b = twins.buffer(2100 * 1030);
   twins.repeat(6, [&] { twins.add("there", cross, a, a, b, 1030).add("back", cross, b, b, a, 1030); });
   Plan fused = plan(twins.graph);
   EXPECT_TRUE(twins.agrees_with(fused));
@@ -148,8 +148,8 @@ void relax(Out<U> from, Out<U> to, int sweeps) {
 }
 
 TEST_P(Fusion, TilesTheSweepsOfOneTask) {
-  std::vector<U> a = random<U>(700 * 1030);
-  std::vector<U> b = random<U>(700 * 1030);
+  std::vector<U> a = random<U>(2100 * 1030);
+  std::vector<U> b = random<U>(2100 * 1030);
   expect_as_direct(relax, a, b, 13);
   EXPECT_LE(plan(TaskGraph("g").task("relax", relax, a, b, 13)).stats().kernels, 7U);
 }

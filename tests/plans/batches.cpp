@@ -39,6 +39,7 @@ TEST_P(Batches, AKernelKeepsItsIndicesAndTheLastBatchIsShort) {
 }
 
 TEST_P(Batches, TempsAndAWholeTableGoAlong) {
+  options().fuse = false;
   const auto look_up = [](In<int> keys, In<int> table, Out<int> out) {
     for (auto i : parallel(out.size())) out[i] = table[keys[i] % table.size()];
   };

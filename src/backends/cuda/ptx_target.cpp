@@ -40,9 +40,10 @@ constexpr const char* light_pipeline =
     "function(sroa<modify-cfg>,early-cse<memssa>,instcombine<no-verify-fixpoint>,correlated-propagation,simplifycfg,"
     "gvn,instcombine<no-verify-fixpoint>,infer-alignment)";
 
-// With no simplifycfg, which would join the tests of a loop again.
+// With no simplifycfg, which would join the tests of a loop again. A buffer's alignment does not show through a cast to
+// its address space, so it is inferred before that too.
 constexpr const char* unrolling_pipeline =
-    "loop-unroll<O3>,sroa<preserve-cfg>,infer-address-spaces,"
+    "loop-unroll<O3>,sroa<preserve-cfg>,instcombine<no-verify-fixpoint>,infer-alignment,infer-address-spaces,"
     "early-cse<memssa>,instcombine<no-verify-fixpoint>,infer-alignment";
 
 void initialise_llvm() {
@@ -117,6 +118,8 @@ DeviceTraits PtxTarget::traits() const {
           .processors = model_.multiprocessors,
           .launch_seconds = 1.2e-6,
           .bytes_per_second = model_.multiprocessors * 21e9,
+          .cache_bytes = model_.multiprocessors * 150e3,
+          .cache_speed_up = 1.6,
           .instructions_per_second = model_.multiprocessors * 200e9};
 }
 

@@ -108,13 +108,14 @@ struct TileShape {
   std::vector<Window> windows{};  // One for each of the recipe's cells.
   bool wraps = false;             // Some load may reach past the end of its row.
 
+  [[nodiscard]] bool has_threads() const { return threads[0] > 1; }
   void serialize(auto& archive) { archive(size, threads, windows, wraps); }
 };
 
 struct Recipe {
   std::vector<Part> parts{};
   std::uint32_t rank = 0;
-  Quantities extents{};
+  Quantities extents{};  // Count tiles, if it has them.
   bool by_rows = false;  // The innermost dimension is a loop of its own for each run of parts.
   std::vector<Cells> cells{};
   std::vector<std::uint32_t> dead_buffers{};  // Nothing reads what is left in them.

@@ -1,7 +1,7 @@
 #include "compiler/fusion/shared_loops.hpp"
 
 #include "compiler/emit_control.hpp"
-#include "compiler/markers.hpp"
+#include "compiler/parallel_loops.hpp"
 
 namespace gyre {
 namespace {
@@ -43,24 +43,11 @@ class LoopWriter {
   }
 
   void write_loop(std::size_t dimension, function_ref<void()> write_body) {
-    const auto new_block = [&] { return BasicBlock::Create(task_.getContext(), "", &task_); };
-    BasicBlock* before = builder_.GetInsertBlock();
-    BasicBlock* header = new_block();
-    BasicBlock* body = new_block();
-    BasicBlock* exit = new_block();
-    builder_.CreateBr(header);
-    builder_.SetInsertPoint(header);
-    PHINode* counter = builder_.CreatePHI(builder_.getInt64Ty(), 2);
-    builder_.CreateCondBr(emit_marker(builder_, Marker::parallel, builder_.getInt1Ty(), {counter, extent(dimension)}),
-                          body, exit);
-    builder_.SetInsertPoint(body);
-    Value* outside = std::exchange(at_[dimension], counter);
-    write_body();
-    at_[dimension] = outside;
-    counter->addIncoming(builder_.getInt64(0), before);
-    counter->addIncoming(builder_.CreateNSWAdd(counter, builder_.getInt64(1)), builder_.GetInsertBlock());
-    builder_.CreateBr(header);
-    builder_.SetInsertPoint(exit);
+    emit_parallel_loop(builder_, extent(dimension), [&](Value* counter) {
+      Value* outside = std::exchange(at_[dimension], counter);
+      write_body();
+      at_[dimension] = outside;
+    });
   }
 
   void write_loops(std::size_t rank) {

@@ -6,17 +6,21 @@
 #include "compiler/describe_accesses.hpp"
 #include "compiler/emit_control.hpp"
 #include "compiler/markers.hpp"
+#include "compiler/parallel_loops.hpp"
 
 namespace gyre {
 namespace {
 
 using namespace llvm;
 
+constexpr std::int64_t window_alignment = 256;
+
 using Pair = std::array<Value*, 2>;
 
 struct Element {
   Value* in_tile;
   Pair at;  // Its column and row in the buffers.
+  Value* in_buffers = nullptr;
 };
 
 class TileWriter {
@@ -47,32 +51,55 @@ class TileWriter {
   }
 
   void write(ArrayRef<LinkedPart> parts) {
-    const std::array<std::int64_t, 4>& rim = recipe_.parts.back().spoilt;
-    for (unsigned dimension = 0; dimension < 2; ++dimension) {
-      const auto id = [&](Marker marker) {
+    const std::int64_t elements = shape_.size[0] * shape_.size[1];
+    if (shape_.has_threads()) {
+      const auto id = [&](Marker marker, unsigned dimension) {
         return builder_.CreateZExt(emit_marker(builder_, marker, builder_.getInt32Ty(), builder_.getInt32(dimension)),
                                    builder_.getInt64Ty(), "", true);
       };
-      const std::int64_t core = shape_.size[dimension] - rim[2 * dimension] - rim[(2 * dimension) + 1];
-      thread_[dimension] = shape_.threads[dimension] > 1 ? id(Marker::local_id) : number(0);
-      corner_[dimension] =
-          builder_.CreateNSWSub(builder_.CreateNSWMul(id(Marker::group_id), number(core)), number(rim[2 * dimension]));
+      for (const Cells& cells : recipe_.cells) {
+        windows_.push_back(emit_marker(builder_, Marker::shared, builder_.getPtrTy(),
+                                       {number(elements), number(cells.stride), number(window_alignment)}));
+      }
+      thread_ = {id(Marker::local_id, 0), id(Marker::local_id, 1)};
+      write_tile(parts, {id(Marker::group_id, 0), id(Marker::group_id, 1)});
+    } else {
+      for (const Cells& cells : recipe_.cells) {
+        AllocaInst* window = builder_.CreateAlloca(ArrayType::get(builder_.getInt8Ty(), elements * cells.stride));
+        window->setAlignment(Align(window_alignment));
+        windows_.push_back(window);
+      }
+      emit_parallel_loop(builder_, value_of(recipe_.extents[1], task_), [&](Value* y) {
+        emit_parallel_loop(builder_, value_of(recipe_.extents[0], task_), [&](Value* x) {
+          for (Value* window : windows_) builder_.CreateLifetimeStart(window);
+          write_tile(parts, {x, y});
+        });
+      });
     }
-    for (const Cells& cells : recipe_.cells) {
-      windows_.push_back(emit_marker(builder_, Marker::shared, builder_.getPtrTy(),
-                                     {number(shape_.size[0] * shape_.size[1]), number(cells.stride), number(256)}));
-    }
-    for_each_element({}, true, [&](const Element& element) { load(element); });
-    for (const auto [part, linked] : zip(recipe_.parts, parts)) {
-      barrier();
-      for_each_element(part.spoilt, true, [&](const Element& element) { run(part, *linked.body, element); });
-    }
-    barrier();
-    for_each_element(rim, false, [&](const Element& element) { store(element); });
     builder_.CreateRetVoid();
   }
 
  private:
+  void write_tile(ArrayRef<LinkedPart> parts, Pair tile) {
+    const std::array<std::int64_t, 4>& rim = recipe_.parts.back().spoilt;
+    for (unsigned dimension = 0; dimension < 2; ++dimension) {
+      const std::int64_t core = shape_.size[dimension] - rim[2 * dimension] - rim[(2 * dimension) + 1];
+      corner_[dimension] =
+          builder_.CreateNSWSub(builder_.CreateNSWMul(tile[dimension], number(core)), number(rim[2 * dimension]));
+    }
+    for_each_element({}, nullptr, true, [&](const Element& element) { load(element); });
+    for (const auto [part, linked] : zip(recipe_.parts, parts)) {
+      barrier();
+      for_each_element(part.spoilt, &part, true, [&](const Element& element) { run(part, *linked.body, element); });
+    }
+    barrier();
+    for (const auto [place, window] : enumerate(shape_.windows)) {
+      if (!window.is_stored) continue;
+      for_each_element(rim, &recipe_.parts[*window.filled_by], false,
+                       [&](const Element& element) { copy(place, element, false); });
+    }
+  }
+
   Value* number(std::int64_t value) { return builder_.getInt64(value); }
   Value* pitch() { return value_of(recipe_.cells[0].pitch, task_); }
 
@@ -101,18 +128,27 @@ class TileWriter {
   }
 
   void barrier() {
-    if (shape_.threads[0] * shape_.threads[1] == 1) return;
+    if (!shape_.has_threads()) return;
     emit_marker(builder_, Marker::barrier, builder_.getVoidTy(),
                 builder_.getInt8(static_cast<std::uint8_t>(detail::Scope::group)));
   }
 
-  // With threads, each has the same few elements throughout. A single thread loops over just those that are valid.
-  void for_each_along(unsigned dimension, const std::array<std::int64_t, 4>& rim, function_ref<void(Value*)> visit) {
+  // With threads, each has the same few elements throughout. A single thread loops over just those that it needs.
+  void for_each_along(unsigned dimension, const std::array<std::int64_t, 4>& rim, const Part* within,
+                      function_ref<void(Value*)> visit) {
     const std::int64_t low = rim[2 * dimension];
     const std::int64_t end = shape_.size[dimension] - rim[(2 * dimension) + 1];
     const std::int64_t threads = shape_.threads[dimension];
-    if (threads == 1) {
-      emit_loop(builder_, number(low), number(end), number(1), visit);
+    if (!shape_.has_threads()) {
+      Value* first = number(low);
+      Value* last = number(end);
+      if (within != nullptr && dimension < within->rank) {
+        Value* start = builder_.CreateNSWSub(value_of(within->origin[dimension], task_), corner_[dimension]);
+        first = builder_.CreateBinaryIntrinsic(Intrinsic::smax, first, start);
+        last = builder_.CreateBinaryIntrinsic(
+            Intrinsic::smin, last, builder_.CreateNSWAdd(start, value_of(within->extents[dimension], task_)));
+      }
+      emit_loop(builder_, first, last, number(1), visit);
       return;
     }
     for (std::int64_t first = 0; first < end; first += threads) {
@@ -124,11 +160,14 @@ class TileWriter {
     }
   }
 
-  void for_each_element(const std::array<std::int64_t, 4>& rim, bool wraps, function_ref<void(const Element&)> visit) {
-    for_each_along(1, rim, [&](Value* y) {
-      for_each_along(0, rim, [&](Value* x) {
+  // With `within`, only those that this part writes. A tile that wraps has threads.
+  void for_each_element(const std::array<std::int64_t, 4>& rim, const Part* within, bool wraps,
+                        function_ref<void(const Element&)> visit) {
+    for_each_along(1, rim, within, [&](Value* y) {
+      for_each_along(0, rim, within, [&](Value* x) {
         Element element{.in_tile = builder_.CreateNSWAdd(builder_.CreateNSWMul(y, number(shape_.size[0])), x),
                         .at = {builder_.CreateNSWAdd(corner_[0], x), builder_.CreateNSWAdd(corner_[1], y)}};
+        element.in_buffers = builder_.CreateNSWAdd(builder_.CreateNSWMul(element.at[1], pitch()), element.at[0]);
         if (wraps && shape_.wraps) {
           auto& [column, row] = element.at;
           Value* rows =
@@ -137,7 +176,8 @@ class TileWriter {
           column = builder_.CreateNSWSub(column, builder_.CreateNSWMul(rows, pitch()));
           row = builder_.CreateNSWAdd(row, rows);
         }
-        visit(element);
+        const bool needs_test = within != nullptr && shape_.has_threads();
+        emit_if(builder_, needs_test ? is_written_by(*within, element) : builder_.getTrue(), [&] { visit(element); });
       });
     });
   }
@@ -147,13 +187,13 @@ class TileWriter {
             builder_.CreateNSWSub(element.at[1], value_of(part.origin[1], task_))};
   }
 
-  Value* is_written_by(std::uint32_t number, const Element& element) {
-    return emit_is_within(builder_, recipe_.parts[number], indices_of(recipe_.parts[number], element));
+  Value* is_written_by(const Part& part, const Element& element) {
+    return emit_is_within(builder_, part, indices_of(part, element));
   }
 
   Value* offset_of(const Cells& cells, const Element& element) {
-    Value* flat = builder_.CreateNSWAdd(builder_.CreateNSWMul(element.at[1], pitch()), element.at[0]);
-    return builder_.CreateNSWAdd(builder_.CreateNSWMul(flat, number(cells.stride)), value_of(cells.first, task_));
+    return builder_.CreateNSWAdd(builder_.CreateNSWMul(element.in_buffers, number(cells.stride)),
+                                 value_of(cells.first, task_));
   }
 
   void copy(std::size_t window, const Element& element, bool is_load) {
@@ -176,7 +216,8 @@ class TileWriter {
       Value* offset = builder_.CreateNSWSub(offset_of(cells, element), value_of(cells.first, task_));
       Value* is_needed = builder_.CreateICmpULT(offset, value_of(window.bytes, task_));
       if (window.filled_by)
-        is_needed = builder_.CreateAnd(is_needed, builder_.CreateNot(is_written_by(*window.filled_by, element)));
+        is_needed =
+            builder_.CreateAnd(is_needed, builder_.CreateNot(is_written_by(recipe_.parts[*window.filled_by], element)));
       emit_if(builder_, is_needed, [&] { copy(place, element, true); });
     }
   }
@@ -186,14 +227,7 @@ class TileWriter {
     SmallVector<Value*> arguments = arguments_at(builder_, {indices[0], indices[1], element.in_tile});
     for (const auto [cells, window] : zip(recipe_.cells, windows_))
       arguments[abi_.buffer(task_, cells.buffer)->getArgNo()] = window;
-    emit_if(builder_, emit_is_within(builder_, part, indices), [&] { builder_.CreateCall(&body, arguments); });
-  }
-
-  void store(const Element& element) {
-    for (const auto [place, window] : enumerate(shape_.windows)) {
-      if (!window.is_stored) continue;
-      emit_if(builder_, is_written_by(*window.filled_by, element), [&] { copy(place, element, false); });
-    }
+    builder_.CreateCall(&body, arguments);
   }
 
   Function& task_;

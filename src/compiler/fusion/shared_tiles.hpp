@@ -1,5 +1,6 @@
-// Writes a task with a `Grid`, in which each group takes one tile through all the parts of a recipe. What they write
-// lives in shared memory. Each part spoils a rim of the tile, so tiles overlap, and only their cores are stored.
+// Takes one tile at a time through all the parts of a recipe: in a group of a `Grid`, with what they write in shared
+// memory, or in one iteration of a parallel loop, with local arrays. Each part spoils a rim of the tile, so tiles
+// overlap, and only their cores are stored.
 //
 // A tile is a window on flat memory: a column beyond the end of a row is the start of the next row.
 #pragma once
