@@ -33,6 +33,8 @@ struct Options {
   /// fastest. What it finds is cached on disk.
   bool tune = false;
 
+  /// Stencil sweeps go into tiles, up to so many at a time, even where Gyre expects no gain; 0 leaves it to Gyre.
+  std::size_t tile_sweeps = 0;
   /// About how much one batch copies; 0 leaves it to Gyre.
   std::size_t batch_bytes = 0;
   /// The most device memory that the plan may allocate. It never takes more than is free.

@@ -30,16 +30,16 @@ __global__ void mark_kept(const Bits* in, Integers flags, std::uint8_t* marks, s
     marks[i] = i < count.count_within(length) && is_kept(in, flags, i);
 }
 
-template <class Bits>
+template <class Bits, class Map>
 struct ToRank {
   __host__ __device__ Bits operator()(Bits bits) const { return order.rank(bits); }
-  Order<Bits> order;
+  Map order;
 };
 
-template <class Bits>
+template <class Bits, class Map>
 struct FromRank {
   __host__ __device__ Bits operator()(Bits rank) const { return order.bits(rank); }
-  Order<Bits> order;
+  Map order;
 };
 
 /// An output iterator to a count of either size.
@@ -73,8 +73,10 @@ class Queue {
     } else {
       call_.with_bits([&]<class Bits>(Bits) {
         if (call_.algorithm != Algorithm::sort) return compact<Bits>();
-        if (call_.value_bytes == 0) return sort<Bits, cub::NullType>();
-        return call_.value_bytes == 4 ? sort<Bits, std::uint32_t>() : sort<Bits, std::uint64_t>();
+        with_cheapest(Order<Bits>(call_.type, call_.descending), [&](auto order) {
+          if (call_.value_bytes == 0) return sort<Bits, cub::NullType>(order);
+          return call_.value_bytes == 4 ? sort<Bits, std::uint32_t>(order) : sort<Bits, std::uint64_t>(order);
+        });
       });
     }
     return used_;
@@ -82,6 +84,14 @@ class Queue {
 
  private:
   [[nodiscard]] bool is_sizing() const { return workspace_ == nullptr; }
+
+  template <class Bits>
+  void with_cheapest(Order<Bits> order, const auto& queue) const {
+    if constexpr (sizeof(Bits) == 8) {
+      if (call_.type < Type::f32) return queue(IntegerOrder<Bits>(order));
+    }
+    queue(order);
+  }
 
   template <class T>
   T* take_array() {
@@ -114,9 +124,11 @@ class Queue {
   // As the least of ranks, since CUB is tuned for its own operators.
   template <class Bits>
   void scan(Bits start, Order<Bits> order) {
-    scan(thrust::make_transform_iterator(static_cast<Bits*>(call_.in), ToRank<Bits>{order}),
-         thrust::make_transform_output_iterator(static_cast<Bits*>(call_.out), FromRank<Bits>{order}),
-         order.rank(start), cuda::minimum<>());
+    with_cheapest(order, [&]<class Map>(Map map) {
+      scan(thrust::make_transform_iterator(static_cast<Bits*>(call_.in), ToRank<Bits, Map>{map}),
+           thrust::make_transform_output_iterator(static_cast<Bits*>(call_.out), FromRank<Bits, Map>{map}),
+           order.rank(start), cuda::minimum<>());
+    });
   }
 
   void scan(auto in, auto out, auto start, auto combine) {
@@ -127,11 +139,11 @@ class Queue {
     });
   }
 
-  template <class Bits, class Value>
-  void sort() {
-    using Key = RankedKey<Bits>;
+  template <class Bits, class Value, class Map>
+  void sort(Map order) {
+    using Key = RankedKey<Bits, Map>;
     constexpr bool has_values = !std::is_same_v<Value, cub::NullType>;
-    const Ranking<Bits> ranking{{call_.type, call_.descending}};
+    const Ranking<Bits, Map> ranking{order};
     auto* out = static_cast<Key*>(call_.out);
     auto* values_out = static_cast<Value*>(call_.values_out);
     if (!call_.is_in_place && !call_.has_count()) {

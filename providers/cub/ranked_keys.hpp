@@ -11,24 +11,36 @@
 
 namespace gyre::providers {
 
+/// `Order` for integers alone. Its few instructions show in the time of 64-bit keys.
 template <class Bits>
+struct IntegerOrder {
+  constexpr explicit IntegerOrder(Order<Bits> order) : flip(order.rank(0)) {}
+
+  [[nodiscard]] constexpr Bits rank(Bits bits) const { return bits ^ flip; }
+  [[nodiscard]] constexpr Bits bits(Bits rank) const { return rank ^ flip; }
+  [[nodiscard]] constexpr Bits last_key() const { return ~flip; }
+
+  Bits flip;
+};
+
+template <class Bits, class Map>
 struct RankedKey {
   Bits bits;
 };
 
-template <class Bits>
+template <class Bits, class Map>
 struct Ranking {
   /// What makes it a decomposer.
-  __host__ __device__ cuda::std::tuple<Bits&> operator()(RankedKey<Bits>& key) const { return {key.bits}; }
+  __host__ __device__ cuda::std::tuple<Bits&> operator()(RankedKey<Bits, Map>& key) const { return {key.bits}; }
 
-  Order<Bits> order;
+  Map order;
 };
 
 }  // namespace gyre::providers
 
-template <class Bits>
-struct cub::detail::radix::traits_t<gyre::providers::RankedKey<Bits>, false> {
-  using Ranking = gyre::providers::Ranking<Bits>;
+template <class Bits, class Map>
+struct cub::detail::radix::traits_t<gyre::providers::RankedKey<Bits, Map>, false> {
+  using Ranking = gyre::providers::Ranking<Bits, Map>;
   using bit_ordered_type = Bits;
   using bit_ordered_inversion_policy = void;  // It always ascends.
   template <class Usual, class Decomposer>

@@ -23,7 +23,7 @@ struct Choices {
   bool makes_tiles = true;
   // With either of these, sweeps go into tiles whatever the estimate.
   std::optional<std::size_t> tile_shape{};
-  std::optional<std::size_t> tile_sweeps{};
+  std::size_t tile_sweeps = 0;
   std::map<std::string, LaunchChoice> launches{};  // By the name of a task, fused or not.
   std::string outcome{};                           // For `Plan::explain`; empty until it has been tuned.
 

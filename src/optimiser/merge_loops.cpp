@@ -99,6 +99,8 @@ class Merger {
     const Extents rows{piece_.extents[1], piece_.extents[2], 1};
     const bool is_whole = fills_grid(layout_);
     const bool has_same_count = is_whole && piece_.iterations() == Piece::count_iterations(layout_.extents);
+    if (is_whole && piece_.rank == 1 && layout_.rank == 1 && join_as_rows())
+      return add(piece_.extents[0] == layout_.extents[1] ? PartRole::per_row : PartRole::flat);
     if (piece_.rank == layout_.rank)
       return piece_.extents == layout_.extents && layout_.by_rows ? add(PartRole::aligned) : join_aligned();
     if (has_same_count && piece_.rank == 1) return add(PartRole::flat);
@@ -128,6 +130,19 @@ class Merger {
     if (layout_.rank > 0 && piece_.kernel().has_branches) return "the second has no parallel loop, and branches";
     layout_.members.push_back({.piece = &piece_, .role = PartRole::serial});
     return nullptr;
+  }
+
+  // One side loops over rows, and the other over all their elements.
+  bool join_as_rows() {
+    const auto [rows, elements] = std::minmax({layout_.extents[0], piece_.extents[0]});
+    const bool has_rows =
+        rows == piece_.extents[0] ? piece_.kernel().has_loops : layout_.any_kernel(&KernelSummary::has_loops);
+    if (!has_rows || elements == rows || elements % rows != 0) return false;
+    change_role(layout_, rows == piece_.extents[0] ? PartRole::flat : PartRole::per_row, piece_);
+    layout_.rank = 2;
+    layout_.extents = {elements / rows, rows, 1};
+    layout_.by_rows = true;
+    return true;
   }
 
   const char* join_aligned() {

@@ -20,14 +20,21 @@ struct Shape {
 
 constexpr std::array gpu_planes{Shape{{32, 32}, {32, 16}}, Shape{{64, 32}, {32, 16}}, Shape{{64, 64}, {64, 8}}};
 constexpr std::array gpu_lines{Shape{{256, 1}, {256, 1}}, Shape{{2048, 1}, {256, 1}}};
-constexpr std::array cpu_planes{Shape{{256, 64}, {1, 1}}, Shape{{128, 64}, {1, 1}}};
-constexpr std::array cpu_lines{Shape{{8192, 1}, {1, 1}}};
+constexpr std::array cpu_planes{Shape{{512, 48}, {1, 1}}, Shape{{256, 64}, {1, 1}}, Shape{{32, 32}, {1, 1}}};
+constexpr std::array cpu_lines{Shape{{8192, 1}, {1, 1}}, Shape{{512, 1}, {1, 1}}};
 
 constexpr std::size_t max_stages = 20;
 constexpr std::int64_t max_pitch = 1 << 22;
 constexpr std::int64_t max_gpu_bytes = 48 << 10;  // So that several groups share a multiprocessor.
-constexpr double copy_work = 12;
-constexpr double locating_work = 12;    // For an access whose distance from the iteration's element varies.
+// In instructions for an element, fitted to an H100.
+constexpr double copy_work = 6;
+constexpr double locating_work = 8;  // For an access whose distance from the iteration's element varies.
+// What is left of a piece's own work, with its addresses in a tile.
+constexpr double work_at_edge = 0.6;
+constexpr double work_inside = 0.4;
+constexpr double scalar_slowdown = 8;
+constexpr double short_row = 64;  // A CPU spends as long on the ends of such a row as on the rest.
+constexpr double max_edge_share = 0.5;
 constexpr double barrier_share = 0.04;  // Of a launch.
 constexpr double required_gain = 1.2;
 
@@ -131,6 +138,7 @@ class Tiler {
       best = estimate;
       layout_.tile->size = shape.size;
       layout_.tile->threads = shape.threads;
+      layout_.tile->has_interior = share_at_edges(shape) <= max_edge_share;
     }
     return best;
   }
@@ -213,18 +221,50 @@ class Tiler {
     return window.filled_by && holds_all(*first, writers);
   }
 
-  [[nodiscard]] double seconds_with(const Shape& shape, const DeviceTraits& device) const {
-    const auto area = [&](const Rim& rim) {
-      return Pair{shape.size[0] - rim[0] - rim[1], shape.size[1] - rim[2] - rim[3]};
-    };
-    const Pair core = area(rim_);
-    const auto elements = static_cast<double>(shape.size[0] * shape.size[1]);
-    if (core[0] <= 0 || core[1] <= 0 || (layout_.tile->wraps && shape.size[0] > stages_[0].pitch)) return INFINITY;
-    // A CPU's loops over such a tile would not be vectorised.
-    if (device.shares_host_memory && layout_.tile->wraps) return INFINITY;
-    const Pair tiles{llvm::divideCeilSigned(layout_.extents[0], core[0]),
-                     llvm::divideCeilSigned(layout_.extents[1], core[1])};
+  static Pair area_of(const Shape& shape, const Rim& rim) {
+    return {shape.size[0] - rim[0] - rim[1], shape.size[1] - rim[2] - rim[3]};
+  }
+
+  [[nodiscard]] Pair count_tiles(const Shape& shape) const {
+    const Pair core = area_of(shape, rim_);
+    return {llvm::divideCeilSigned(layout_.extents[0], core[0]), llvm::divideCeilSigned(layout_.extents[1], core[1])};
+  }
+
+  // Of the tiles, those that need the code with every test.
+  [[nodiscard]] double share_at_edges(const Shape& shape) const {
+    double inside = std::ranges::max(layout_.extents) < narrow_limit ? 1 : 0;
+    for (const std::int64_t tiles : llvm::ArrayRef<std::int64_t>(count_tiles(shape)).take_front(layout_.rank).vec())
+      inside *= std::max(1 - (2 / static_cast<double>(tiles)), 0.0);
+    return 1 - inside <= max_edge_share ? 1 - inside : 1;
+  }
+
+  // The instructions for one tile.
+  [[nodiscard]] double work_with(const Shape& shape, bool is_cpu) const {
+    const double edges = share_at_edges(shape);
     double work = 0;
+    for (const Member& member : layout_.members) {
+      double tests = 0;
+      for (const Redirect& redirect : member.redirects) {
+        const Touch& touch = *std::ranges::find(member.piece->touches, redirect.access, &Touch::number);
+        tests += redirect.step || touch.walk ? 0 : touch.times * locating_work;
+      }
+      // Where a tile wraps, a CPU's loops over it are not vectorised.
+      const double at_edge =
+          ((member.piece->work * work_at_edge) + tests) * (is_cpu && layout_.tile->wraps ? scalar_slowdown : 1);
+      const Pair valid = area_of(shape, member.spoilt);
+      work += (is_cpu ? 1 + (short_row / static_cast<double>(valid[0])) : 1) *
+              ((edges * at_edge) + ((1 - edges) * member.piece->work * work_inside)) *
+              static_cast<double>(valid[1] * (is_cpu ? valid[0] : shape.size[0]));
+    }
+    return work;
+  }
+
+  [[nodiscard]] double seconds_with(const Shape& shape, const DeviceTraits& device) const {
+    if (std::ranges::min(area_of(shape, rim_)) <= 0 || (layout_.tile->wraps && shape.size[0] > stages_[0].pitch))
+      return INFINITY;
+    const auto elements = static_cast<double>(shape.size[0] * shape.size[1]);
+    const Pair tiles = count_tiles(shape);
+    double work = work_with(shape, device.shares_host_memory);
     double bytes = 0;
     double shared = 0;
     for (const auto [cells, window] : llvm::zip(layout_.cells, layout_.tile->windows)) {
@@ -233,22 +273,15 @@ class Tiler {
       bytes += copies * static_cast<double>(cells.buffer.bytes);
       shared += elements * static_cast<double>(cells.stride);
     }
-    for (const Member& member : layout_.members) {
-      const Pair valid = area(member.spoilt);
-      double each = member.piece->work;
-      for (const Redirect& redirect : member.redirects) {
-        const Touch& touch = *std::ranges::find(member.piece->touches, redirect.access, &Touch::number);
-        each += redirect.step || touch.walk ? 0 : touch.times * locating_work;
-      }
-      work += each * static_cast<double>(valid[1] * (shape.threads[0] > 1 ? shape.size[0] : valid[0]));
-    }
     const std::int64_t room = device.shares_host_memory ? device.max_shared_bytes : max_gpu_bytes;
     if (shared > static_cast<double>(room) || tiles[0] > device.max_groups[0] || tiles[1] > device.max_groups[1])
       return INFINITY;
-    const auto waves =
-        static_cast<double>(llvm::divideCeilSigned(tiles[0] * tiles[1], device.processors) * device.processors);
+    // A multiprocessor with only one group spends half of its time waiting.
+    const std::int64_t rounds = std::max<std::int64_t>(llvm::divideCeilSigned(tiles[0] * tiles[1], device.processors),
+                                                       device.shares_host_memory ? 1 : 2);
     return (device.launch_seconds * (1 + (barrier_share * static_cast<double>(stages_.size())))) +
-           (waves * work / device.instructions_per_second / 2) + (bytes / device.bytes_per_second);
+           (static_cast<double>(rounds * device.processors) * work / device.instructions_per_second) +
+           (bytes / device.bytes_per_second);
   }
 
   std::span<const Stage> stages_;
@@ -272,11 +305,13 @@ void tile_sweeps(Group& last, Groups& earlier, const Liveness& live, const Group
   std::vector<Stage> stages;
   std::optional<Layout> best;
   std::size_t best_count = 0;
-  double best_gain = choices.tile_shape || choices.tile_sweeps ? 0 : required_gain;
+  double best_gain = choices.tile_shape || choices.tile_sweeps != 0 ? 0 : required_gain;
   double apart = 0;
   for (std::size_t count = 0; choices.makes_tiles && count <= earlier.size(); ++count) {
     const Group& group = count == 0 ? last : earlier[earlier.size() - count];
-    if (!has_stages(group) || stages.size() + group.members.size() > choices.tile_sweeps.value_or(max_stages)) break;
+    if (!has_stages(group) ||
+        stages.size() + group.members.size() > (choices.tile_sweeps != 0 ? choices.tile_sweeps : max_stages))
+      break;
     const std::size_t wanted = stages.size() + group.members.size();
     for (const Member& member : llvm::reverse(group.members)) {
       std::optional<Stage> stage = Stage::of(*member.piece);
@@ -292,7 +327,7 @@ void tile_sweeps(Group& last, Groups& earlier, const Liveness& live, const Group
     if (gain <= best_gain || layout.obstacle_to_adding({}) != nullptr) continue;
     best = std::move(layout);
     best_count = count;
-    best_gain = choices.tile_sweeps ? 0 : gain;
+    best_gain = choices.tile_sweeps != 0 ? 0 : gain;
   }
   if (!best) return;
   earlier.erase(earlier.end() - static_cast<std::ptrdiff_t>(best_count), earlier.end());

@@ -6,6 +6,7 @@
 #include <bit>
 #include <cmath>
 
+#include <set>
 #include "planner/independence.hpp"
 
 namespace gyre {
@@ -22,6 +23,7 @@ constexpr double length_worth_a_launch = 65'536;  // One team takes as long over
 struct Survey {
   double length = 0;  // Of the longest team loop.
   double words = 1;   // Of four bytes, that one iteration of it steps over.
+  std::set<std::uint32_t> loops{};
   double work_inside = 0;
   double work_outside = 0;
   bool walks_rows = false;     // Some access is contiguous along a team loop, in a place of each iteration's own.
@@ -46,6 +48,7 @@ void add_access(Survey& survey, const Access& access, const TaskSummary& summary
   const std::optional<std::uint32_t> team_loop = team_loop_of(access, summary);
   (team_loop ? survey.work_inside : survey.work_outside) += work;
   if (!team_loop) return;
+  survey.loops.insert(*team_loop);
   survey.length = std::max(survey.length, length_of(*team_loop, forms));
   const std::optional<Linear>& address = forms(access.address).linear;
   if (!address) {
@@ -88,8 +91,10 @@ double gpu_team(const Survey& survey, double iterations, const DeviceTraits& dev
   // next.
   const double words = survey.length * survey.words;
   const double to_hold = std::exp2(std::ceil(std::log2(words / 16)));
+  // A longer row that is read again stays in the cache, if few rows are under way at once.
+  const double for_long_row = survey.loops.size() > 1 ? max_gpu_team : 256;
   const double to_coalesce =
-      std::min(std::max(std::min(words / 4, 8.0), to_hold <= max_gpu_team ? to_hold : 256), survey.length);
+      std::min(std::max(std::min(words / 4, 8.0), to_hold <= max_gpu_team ? to_hold : for_long_row), survey.length);
   return std::max(survey.walks_rows ? to_coalesce : 1, std::min(to_fill, survey.length / 4));
 }
 

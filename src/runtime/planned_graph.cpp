@@ -56,7 +56,7 @@ GraphSnapshot::GraphSnapshot(std::span<const TaskGraph> graphs, const Options& g
     if (graphs.size() > 1) entries.push_back({.name = graph.name(), .first = first, .end = entries[0].end});
   }
   calls.resize(tasks.size());
-  choices.resize(std::max<std::size_t>(graphs.size(), 1));
+  choices.resize(std::max<std::size_t>(graphs.size(), 1), {.tile_sweeps = options.tile_sweeps});
   for (detail::TaskRecord& task : tasks) {
     if (task.is_kernel() && is_checked(task))
       task.fields.insert(task.fields.end(), task.buffers.size(), {.kind = detail::FieldKind::bytes});

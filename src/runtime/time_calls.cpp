@@ -12,7 +12,10 @@
 namespace gyre {
 namespace {
 
-constexpr std::uint32_t calls_in_a_run = 4;
+using Clock = std::chrono::steady_clock;
+
+constexpr int calls_in_a_turn = 8;
+constexpr std::chrono::milliseconds longest_turn(3);
 constexpr int least_rounds = 5;
 constexpr int most_rounds = 41;
 constexpr std::chrono::milliseconds time_for_more_rounds(50);
@@ -36,25 +39,25 @@ void fill_with_noise(Backend& backend, const Tensor& tensor, void* memory) {
     copy_now(backend, {static_cast<std::byte*>(memory) + done, noise.data(), std::min(piece, bytes - done), true});
 }
 
+// As a plan runs it: replayed where it can be, and with the time that launching it takes.
 class Trial {
  public:
-  Trial(Backend& backend, Queue& queue, const BoundCall& call) : queue_(queue) {
+  Trial(Backend& backend, Queue& queue, const BoundCall& call)
+      : queue_(queue), operation_{.step = &step_, .action = call} {
     queue.call(call);  // Libraries load their kernels when they are first used.
     queue.wait();
-    for (const auto [number, step, operation] : llvm::enumerate(steps_, operations_)) {
-      if (number != 0) step.after = {static_cast<std::uint32_t>(number - 1)};
-      operation = {.step = &step, .action = call};
-    }
-    if (backend.can_record(operations_[0])) recording_ = backend.record(operations_, 0, queue);
+    if (backend.can_record(operation_)) recording_ = backend.record({&operation_, 1}, 0, queue);
   }
 
-  void run(Event& start, Event& end) {
-    queue_.record(start);
-    recording_ ? recording_->replay(queue_, nullptr) : queue_.call(std::get<BoundCall>(operations_[0].action));
-    queue_.record(end);
-    end.wait();
-    const double seconds = end.seconds_since(start) / (recording_ ? calls_in_a_run : 1);
-    sorted_.insert(std::ranges::upper_bound(sorted_, seconds), seconds);
+  void take_turn() {
+    const auto end = Clock::now() + longest_turn;
+    for (int call = 0; call < calls_in_a_turn && (call == 0 || Clock::now() < end); ++call) {
+      const auto start = Clock::now();
+      recording_ ? recording_->replay(queue_, nullptr) : queue_.call(std::get<BoundCall>(operation_.action));
+      queue_.wait();
+      const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
+      sorted_.insert(std::ranges::upper_bound(sorted_, seconds), seconds);
+    }
   }
 
   // Not a mean, which one interruption of the fastest would spoil.
@@ -62,8 +65,8 @@ class Trial {
 
  private:
   Queue& queue_;
-  std::array<Step, calls_in_a_run> steps_{};
-  std::array<Operation, calls_in_a_run> operations_{};
+  Step step_{};
+  Operation operation_;
   std::unique_ptr<Recording> recording_;
   std::vector<double> sorted_;
 };
@@ -94,7 +97,6 @@ std::optional<std::size_t> find_fastest(Backend& backend, const Call& call,
   }
 
   const std::unique_ptr<Queue> queue = backend.create_queue(std::nullopt);
-  const std::array events{backend.create_event(true), backend.create_event(true)};
   std::vector<std::optional<Trial>> trials(candidates.size());
   std::vector<double> times(candidates.size());
   // In turns, so that a drift in the clock's speed hits all alike.
@@ -107,8 +109,8 @@ std::optional<std::size_t> find_fastest(Backend& backend, const Call& call,
       }
       try {
         bound.prepared = candidate.get();
-        if (!trial) trial.emplace(backend, *queue, bound).run(*events[0], *events[1]);
-        trial->run(*events[0], *events[1]);
+        if (!trial) trial.emplace(backend, *queue, bound).take_turn();
+        trial->take_turn();
         time = trial->lower_median();
       } catch (const KernelFault&) {
         time = failed;
@@ -116,9 +118,8 @@ std::optional<std::size_t> find_fastest(Backend& backend, const Call& call,
     }
   };
   for (int round = 0; round < least_rounds; ++round) run_round();
-  const auto deadline = std::chrono::steady_clock::now() + time_for_more_rounds;
-  for (int round = least_rounds; round < most_rounds && std::chrono::steady_clock::now() < deadline; ++round)
-    run_round();
+  const auto deadline = Clock::now() + time_for_more_rounds;
+  for (int round = least_rounds; round < most_rounds && Clock::now() < deadline; ++round) run_round();
   const auto best = std::ranges::min_element(times);
   return *best != failed ? std::optional<std::size_t>(best - times.begin()) : std::nullopt;
 }

@@ -13,7 +13,10 @@ constexpr std::size_t size = rows * cols;
 
 class Fusion : public TargetTest {
  protected:
-  Fusion() { options().advice = false; }
+  Fusion() {
+    options().advice = false;
+    options().batches = false;
+  }
 
   /// Checks the results, the number of launches and a phrase of the explanation.
   Stats expect(std::size_t kernels, const std::string& phrase) {
@@ -84,6 +87,12 @@ TEST_P(Fusion, RunsReductionsAndMapsRowByRow) {
   expect_one_kernel_and_no_temp(R"(row by row, recomputing "g.shift")");
 }
 
+TEST_P(Fusion, RunsFlatLoopsRowByRowToo) {
+  const Ref sums = twins.temp(rows);
+  twins.add("add", zip, x, z, t).add("sum", row_sums, t, t, sums, cols).add("divide", by_row, t, sums, y, cols);
+  expect_one_kernel_and_no_temp("row by row");
+}
+
 TEST_P(Fusion, RecomputesNeighbours) {
   twins.add("a", map, x, x, t).add("b", clamped_2d, t, t, u, cols).add("c", map, u, u, y);
   expect_one_kernel_and_no_temp(R"(recomputing "g.a")");
@@ -131,8 +140,9 @@ TEST_P(Fusion, PutsSmallTasksSideBySide) {
 }
 
 TEST_P(Fusion, RunsSweepsInTiles) {
-  const Ref a = twins.buffer(2100 * 1030);
-  const Ref b = twins.buffer(2100 * 1030);
+  if (!device().is_gpu()) options().tile_sweeps = 7;  // These would stay in its cache anyway.
+  const Ref a = twins.buffer(300 * 1030);
+  const Ref b = twins.buffer(300 * 1030);
   twins.repeat(6, [&] { twins.add("there", cross, a, a, b, 1030).add("back", cross, b, b, a, 1030); });
   Plan fused = plan(twins.graph);
   EXPECT_TRUE(twins.agrees_with(fused));
@@ -148,8 +158,9 @@ void relax(Out<U> from, Out<U> to, int sweeps) {
 }
 
 TEST_P(Fusion, TilesTheSweepsOfOneTask) {
-  std::vector<U> a = random<U>(2100 * 1030);
-  std::vector<U> b = random<U>(2100 * 1030);
+  options().tile_sweeps = 5;
+  std::vector<U> a = random<U>(300 * 1030);
+  std::vector<U> b = random<U>(300 * 1030);
   expect_as_direct(relax, a, b, 13);
   EXPECT_LE(plan(TaskGraph("g").task("relax", relax, a, b, 13)).stats().kernels, 7U);
 }

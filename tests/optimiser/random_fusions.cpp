@@ -19,7 +19,7 @@ class RandomGraph {
  public:
   explicit RandomGraph(unsigned seed) : twins(seed), random_(seed) {
     cols_ = std::array{37, 64, 67, 128, 300}[pick(5)];
-    size_ = cols_ * std::array{9, 40, 70, 131}[pick(4)];
+    size_ = cols_ * std::array{9, 40, 70, 260}[pick(4)];
     for (int count = 0; count < 3; ++count) arrays_.push_back(twins.buffer(size_ + spare));
     small_ = twins.buffer(std::max<std::size_t>(size_ / cols_, cols_));
     last_ = arrays_[0].part(0, size_);
@@ -125,6 +125,7 @@ class RandomFusions : public TargetTest {
     for (unsigned seed = first; seed < first + count; ++seed) {
       RandomGraph random(seed);
       if (seed % 4 == 0) options().batch_bytes = 8192;
+      options().tile_sweeps = seed % 2 * (3 + (seed % 5));
       Plan fused = plan(random.twins.graph);
       options().batch_bytes = 0;
       ASSERT_TRUE(random.twins.agrees_with(fused)) << "with seed " << seed;

@@ -110,6 +110,7 @@ TEST_P(Batches, AGatherIsRefusedWithTheReason) {
 }
 
 TEST_P(Batches, SoAreSerialCodeAndATempWithAHalo) {
+  options().fuse = false;
   expect_uncut({"t.serial", "not one nest of parallel loops"},
                TaskGraph("t").task("serial", [](Out<int> out) { std::iota(out.begin(), out.end(), 0); }, y));
   const auto shift = [](In<int> in, Out<int> out) {

@@ -52,7 +52,7 @@ DeviceTraits CpuTarget::traits() const {
           .processors = 8,  // The same plan on every machine, so that sums are too.
           .launch_seconds = 2e-6,
           .bytes_per_second = 6e10,
-          .cache_bytes = 16e6,
+          .cache_bytes = 64e6,
           .cache_speed_up = 6,
           .instructions_per_second = 4e11};
 }

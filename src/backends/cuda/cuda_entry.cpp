@@ -228,7 +228,11 @@ ThreadLayout choose_layout(const Kernel& kernel) {
   layout.team = kernel.request().facts.team;
   layout.reduces = kernel.reduction().has_value();
   if (layout.reduces) layout.block_threads = 512;
-  layout.batch = layout.reduces && !tiling.has_loops ? tiles_in_a_batch : 1;
+  // Loads cannot pass stores, so with those a thread gains nothing from several tiles.
+  const bool stores = any_of(kernel.request().task.summary.accesses, [&](const Access& access) {
+    return access.kernel == kernel.request().number && access.writes();
+  });
+  layout.batch = layout.reduces && !tiling.has_loops && !stores ? tiles_in_a_batch : 1;
   if (const std::int64_t chosen = kernel.request().facts.block_threads; chosen != 0) {
     layout.block_threads = chosen;
     layout.is_chosen = true;

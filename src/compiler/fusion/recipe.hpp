@@ -107,9 +107,10 @@ struct TileShape {
   std::array<std::int64_t, 2> threads{};
   std::vector<Window> windows{};  // One for each of the recipe's cells.
   bool wraps = false;             // Some load may reach past the end of its row.
+  bool has_interior = false;      // Most tiles are far from every edge, and worth code with no tests.
 
   [[nodiscard]] bool has_threads() const { return threads[0] > 1; }
-  void serialize(auto& archive) { archive(size, threads, windows, wraps); }
+  void serialize(auto& archive) { archive(size, threads, windows, wraps, has_interior); }
 };
 
 struct Recipe {

@@ -2,9 +2,12 @@
 
 #include <gyre/detail/markers.hpp>
 
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 #include "compiler/describe_accesses.hpp"
 #include "compiler/emit_control.hpp"
+#include "compiler/interior.hpp"
 #include "compiler/markers.hpp"
 #include "compiler/parallel_loops.hpp"
 
@@ -21,6 +24,12 @@ struct Element {
   Value* in_tile;
   Pair at;  // Its column and row in the buffers.
   Value* in_buffers = nullptr;
+};
+
+/// The parts' bodies for some tiles.
+struct Version {
+  SmallVector<Function*> bodies;
+  SmallVector<Margins> margins;  // Of each part, if it is for the interior.
 };
 
 class TileWriter {
@@ -50,7 +59,7 @@ class TileWriter {
     }
   }
 
-  void write(ArrayRef<LinkedPart> parts) {
+  void write(const Version& any, const Version& interior) {
     const std::int64_t elements = shape_.size[0] * shape_.size[1];
     if (shape_.has_threads()) {
       const auto id = [&](Marker marker, unsigned dimension) {
@@ -62,7 +71,7 @@ class TileWriter {
                                        {number(elements), number(cells.stride), number(window_alignment)}));
       }
       thread_ = {id(Marker::local_id, 0), id(Marker::local_id, 1)};
-      write_tile(parts, {id(Marker::group_id, 0), id(Marker::group_id, 1)});
+      write_tile(any, interior, {id(Marker::group_id, 0), id(Marker::group_id, 1)});
     } else {
       for (const Cells& cells : recipe_.cells) {
         AllocaInst* window = builder_.CreateAlloca(ArrayType::get(builder_.getInt8Ty(), elements * cells.stride));
@@ -72,7 +81,7 @@ class TileWriter {
       emit_parallel_loop(builder_, value_of(recipe_.extents[1], task_), [&](Value* y) {
         emit_parallel_loop(builder_, value_of(recipe_.extents[0], task_), [&](Value* x) {
           for (Value* window : windows_) builder_.CreateLifetimeStart(window);
-          write_tile(parts, {x, y});
+          write_tile(any, interior, {x, y});
         });
       });
     }
@@ -80,17 +89,44 @@ class TileWriter {
   }
 
  private:
-  void write_tile(ArrayRef<LinkedPart> parts, Pair tile) {
+  void write_tile(const Version& any, const Version& interior, Pair tile) {
     const std::array<std::int64_t, 4>& rim = recipe_.parts.back().spoilt;
     for (unsigned dimension = 0; dimension < 2; ++dimension) {
       const std::int64_t core = shape_.size[dimension] - rim[2 * dimension] - rim[(2 * dimension) + 1];
       corner_[dimension] =
           builder_.CreateNSWSub(builder_.CreateNSWMul(tile[dimension], number(core)), number(rim[2 * dimension]));
     }
+    if (!shape_.has_interior) {
+      write_stages(any);
+      return;
+    }
+    Value* is_interior = builder_.getTrue();
+    for (const auto [part, margins] : zip(recipe_.parts, interior.margins)) {
+      for (unsigned dimension = 0; dimension < part.rank; ++dimension) {
+        Value* first = builder_.CreateNSWSub(corner_[dimension], value_of(part.origin[dimension], task_));
+        Value* end = builder_.CreateNSWAdd(first, number(shape_.size[dimension] + margins.high[dimension]));
+        is_interior =
+            builder_.CreateAnd({builder_.CreateICmpSGE(first, number(margins.low[dimension])),
+                                builder_.CreateICmpSLE(end, value_of(part.extents[dimension], task_)), is_interior});
+      }
+    }
+    // A loop may go on beyond its buffer, with a test of its own.
+    Value* last = builder_.CreateNSWAdd(
+        builder_.CreateNSWMul(builder_.CreateNSWAdd(corner_[1], number(shape_.size[1] - 1)), pitch()),
+        builder_.CreateNSWAdd(corner_[0], number(shape_.size[0] - 1)));
+    for (std::size_t window = 0; window < windows_.size(); ++window)
+      is_interior = builder_.CreateAnd(is_interior, is_in_buffer(window, last));
+    emit_if(builder_, is_interior, [&] { write_stages(interior); });
+    emit_if(builder_, builder_.CreateNot(is_interior), [&] { write_stages(any); });
+  }
+
+  void write_stages(const Version& version) {
+    const std::array<std::int64_t, 4>& rim = recipe_.parts.back().spoilt;
+    is_interior_ = !version.margins.empty();
     for_each_element({}, nullptr, true, [&](const Element& element) { load(element); });
-    for (const auto [part, linked] : zip(recipe_.parts, parts)) {
+    for (const auto [part, body] : zip(recipe_.parts, version.bodies)) {
       barrier();
-      for_each_element(part.spoilt, &part, true, [&](const Element& element) { run(part, *linked.body, element); });
+      for_each_element(part.spoilt, &part, true, [&](const Element& element) { run(part, *body, element); });
     }
     barrier();
     for (const auto [place, window] : enumerate(shape_.windows)) {
@@ -160,15 +196,17 @@ class TileWriter {
     }
   }
 
-  // With `within`, only those that this part writes. A tile that wraps has threads.
+  // With `within`, only those that this part writes.
   void for_each_element(const std::array<std::int64_t, 4>& rim, const Part* within, bool wraps,
                         function_ref<void(const Element&)> visit) {
-    for_each_along(1, rim, within, [&](Value* y) {
-      for_each_along(0, rim, within, [&](Value* x) {
+    const bool tests_each = !is_interior_ && (shape_.has_threads() || shape_.wraps);
+    const Part* clipped_to = is_interior_ || tests_each ? nullptr : within;
+    for_each_along(1, rim, clipped_to, [&](Value* y) {
+      for_each_along(0, rim, clipped_to, [&](Value* x) {
         Element element{.in_tile = builder_.CreateNSWAdd(builder_.CreateNSWMul(y, number(shape_.size[0])), x),
                         .at = {builder_.CreateNSWAdd(corner_[0], x), builder_.CreateNSWAdd(corner_[1], y)}};
         element.in_buffers = builder_.CreateNSWAdd(builder_.CreateNSWMul(element.at[1], pitch()), element.at[0]);
-        if (wraps && shape_.wraps) {
+        if (wraps && shape_.wraps && !is_interior_) {
           auto& [column, row] = element.at;
           Value* rows =
               builder_.CreateAdd(builder_.CreateAShr(column, 63),
@@ -176,7 +214,7 @@ class TileWriter {
           column = builder_.CreateNSWSub(column, builder_.CreateNSWMul(rows, pitch()));
           row = builder_.CreateNSWAdd(row, rows);
         }
-        const bool needs_test = within != nullptr && shape_.has_threads();
+        const bool needs_test = within != nullptr && tests_each;
         emit_if(builder_, needs_test ? is_written_by(*within, element) : builder_.getTrue(), [&] { visit(element); });
       });
     });
@@ -196,6 +234,11 @@ class TileWriter {
                                  value_of(cells.first, task_));
   }
 
+  Value* is_in_buffer(std::size_t window, Value* element) {
+    return builder_.CreateICmpULT(builder_.CreateNSWMul(element, number(recipe_.cells[window].stride)),
+                                  value_of(shape_.windows[window].bytes, task_));
+  }
+
   void copy(std::size_t window, const Element& element, bool is_load) {
     const Cells& cells = recipe_.cells[window];
     Value* outside = builder_.CreatePtrAdd(abi_.buffer(task_, cells.buffer), offset_of(cells, element));
@@ -211,14 +254,13 @@ class TileWriter {
   }
 
   void load(const Element& element) {
-    for (const auto [place, cells, window] : enumerate(recipe_.cells, shape_.windows)) {
-      if (!window.is_loaded) continue;
-      Value* offset = builder_.CreateNSWSub(offset_of(cells, element), value_of(cells.first, task_));
-      Value* is_needed = builder_.CreateICmpULT(offset, value_of(window.bytes, task_));
+    for (const auto [place, window] : enumerate(shape_.windows)) {
+      if (!window.is_loaded || (is_interior_ && window.filled_by)) continue;
+      Value* is_needed = is_in_buffer(place, element.in_buffers);
       if (window.filled_by)
         is_needed =
             builder_.CreateAnd(is_needed, builder_.CreateNot(is_written_by(recipe_.parts[*window.filled_by], element)));
-      emit_if(builder_, is_needed, [&] { copy(place, element, true); });
+      emit_if(builder_, is_interior_ ? builder_.getTrue() : is_needed, [&] { copy(place, element, true); });
     }
   }
 
@@ -235,6 +277,7 @@ class TileWriter {
   const TileShape& shape_;
   KernelAbi abi_;
   IRBuilder<> builder_;
+  bool is_interior_ = false;
   Pair thread_{};
   Pair corner_{};
   SmallVector<Value*> windows_;
@@ -245,15 +288,29 @@ class TileWriter {
 void write_shared_tiles(Function& task, ArrayRef<LinkedPart> parts, const TaskSignature& signature,
                         Optimiser& optimiser) {
   TileWriter writer(task, signature);
-  for (const auto [part, linked] : zip(signature.recipe->parts, parts)) {
-    writer.redirect(part, *linked.body);
+  const auto prepare = [&](const Part& part, Function& body) {
+    writer.redirect(part, body);
     // An old address would be far outside a window, so only its distance from the start may be left.
-    for (Instruction& instruction : instructions(*linked.body)) {
+    for (Instruction& instruction : instructions(body)) {
       if (isa<GetElementPtrInst>(instruction)) instruction.dropPoisonGeneratingFlags();
     }
-    optimiser.run(*linked.body, "instcombine<no-verify-fixpoint>");
+    optimiser.run(body, "instcombine<no-verify-fixpoint>,simplifycfg");
+    return &body;
+  };
+  Version any;
+  Version interior;
+  for (const auto [part, linked] : zip(signature.recipe->parts, parts)) {
+    if (signature.recipe->tile->has_interior) {
+      ValueToValueMapTy copies;
+      Function& copy = *CloneFunction(linked.body, copies);
+      const auto extents = map_to_vector(ArrayRef(part.extents).take_front(part.rank),
+                                         [&](const Quantity& extent) { return value_of(extent, copy); });
+      interior.margins.push_back(assume_interior(copy, extents));
+      interior.bodies.push_back(prepare(part, copy));
+    }
+    any.bodies.push_back(prepare(part, *linked.body));
   }
-  writer.write(parts);
+  writer.write(any, interior);
 }
 
 }  // namespace gyre

@@ -5,9 +5,11 @@
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
+#include <llvm/ADT/SetVector.h>
 #include "backends/cuda/hoist_loads.hpp"
 #include "backends/cuda/native/native.hpp"
 #include "compiler/dependent_calls.hpp"
+#include "support/worklist.hpp"
 
 namespace gyre::cuda {
 namespace {
@@ -41,14 +43,29 @@ bool needs_wait(const Instruction& instruction) {
   return instruction.mayReadOrWriteMemory() || instruction.mayHaveSideEffects() || isa<ReturnInst>(instruction);
 }
 
-// The cache that it fills is the one that all kernels agree on. What it gains is the address's translation.
+bool differs_by_thread(const Value* address) {
+  SetVector<const Value*> sources;
+  sources.insert(address);
+  for_each_growing(sources, [&](const Value* value) {
+    if (isa<GetElementPtrInst, BinaryOperator, CastInst>(value))
+      sources.insert_range(cast<User>(value)->operand_values());
+  });
+  return any_of(sources, [](const Value* value) {
+    return isa<Instruction>(value) && is_call_of(*cast<Instruction>(value), Intrinsic::nvvm_read_ptx_sreg_tid_x);
+  });
+}
+
+// The cache that it fills is the one that all kernels agree on. What it gains is the address's translation. Unlike
+// loads, prefetches of one address by many threads queue up, for microseconds.
 void prefetch_for(Instruction& first) {
   IRBuilder<> builder(&first);
   SmallPtrSet<const Value*, 4> seen;
   for (Instruction& access : make_range(first.getIterator(), first.getParent()->end())) {
     Value* address = getLoadStorePointerOperand(&access);
     const Value* buffer = address != nullptr ? getUnderlyingObject(address) : nullptr;
-    if (!isa_and_nonnull<Argument>(buffer) || !seen.insert(buffer).second || !make_available(address, first)) continue;
+    if (!isa_and_nonnull<Argument>(buffer) || !differs_by_thread(address) || !seen.insert(buffer).second ||
+        !make_available(address, first))
+      continue;
     builder.CreateIntrinsic(Intrinsic::nvvm_prefetch_global_L2,
                             builder.CreateAddrSpaceCast(address, builder.getPtrTy(1)));
   }
