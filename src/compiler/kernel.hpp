@@ -56,6 +56,8 @@ class Kernel {
   [[nodiscard]] const KernelRequest& request() const { return request_; }
   /// With barriers it has no tiles, and still holds the markers that a back end lowers.
   [[nodiscard]] llvm::Function& body() const { return *body_; }
+  /// It may be the body itself.
+  [[nodiscard]] llvm::Function& tile_body() const { return *tile_; }
   [[nodiscard]] const std::optional<Reduction>& reduction() const { return reduction_; }
   [[nodiscard]] std::size_t rank() const { return extents_.size(); }
   /// In the source; a tile may have unrolled them.

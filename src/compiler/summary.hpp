@@ -16,6 +16,10 @@ inline constexpr std::size_t max_grid_rank = 3;
 /// One number for each dimension of a grid, innermost first.
 using Extents = std::array<std::int64_t, max_grid_rank>;
 
+inline double count_iterations(const Extents& extents) {
+  return static_cast<double>(extents[0]) * static_cast<double>(extents[1]) * static_cast<double>(extents[2]);
+}
+
 struct LoopSummary {
   NodeId count = 0;  // Of iterations, at most.
   bool exact = false;
@@ -202,6 +206,14 @@ struct FieldFact {
   void serialize(auto& archive) { archive(value, same_as, is_round, is_small); }
 };
 
+/// A small buffer that a kernel only combines many values into, atomically.
+struct Bins {
+  std::uint32_t buffer = 0;
+  std::uint64_t bytes = 0;
+
+  void serialize(auto& archive) { archive(buffer, bytes); }
+};
+
 /// What a plan knows about one kernel's launches, and so what one compiled variant of it may rely on.
 struct KernelFacts {
   std::vector<FieldFact> fields{};
@@ -222,10 +234,11 @@ struct KernelFacts {
   /// It may be launched while the kernel before it runs, or the next while it does.
   bool overlaps = false;
   std::vector<std::uint32_t> changing_buffers{};  // Then those that another kernel may be writing.
+  std::vector<Bins> bins{};
 
   void serialize(auto& archive) {
     archive(fields, atomic_updates, aligned_buffers, lane_budget, narrow, exact_grid, after_failure, fast_math, team,
-            threads, cluster, block_threads, batch_dimension, batch_unit, overlaps, changing_buffers);
+            threads, cluster, block_threads, batch_dimension, batch_unit, overlaps, changing_buffers, bins);
   }
 };
 

@@ -98,7 +98,7 @@ class Merger {
     if (layout_.rank == 0) return "the first has no parallel loop";
     const Extents rows{piece_.extents[1], piece_.extents[2], 1};
     const bool is_whole = fills_grid(layout_);
-    const bool has_same_count = is_whole && piece_.iterations() == Piece::count_iterations(layout_.extents);
+    const bool has_same_count = is_whole && piece_.iterations() == count_iterations(layout_.extents);
     if (is_whole && piece_.rank == 1 && layout_.rank == 1 && join_as_rows())
       return add(piece_.extents[0] == layout_.extents[1] ? PartRole::per_row : PartRole::flat);
     if (piece_.rank == layout_.rank)
@@ -146,8 +146,8 @@ class Merger {
   }
 
   const char* join_aligned() {
-    const bool is_small = std::max(piece_.iterations(), Piece::count_iterations(layout_.extents)) <
-                          static_cast<double>(device_.threads_to_fill);
+    const bool is_small =
+        std::max(piece_.iterations(), count_iterations(layout_.extents)) < static_cast<double>(device_.threads_to_fill);
     Extents origin = origin_for(layout_, piece_);
     const Extents before = layout_.extents;
     for (const auto [dimension, extent] : llvm::enumerate(layout_.extents)) {
@@ -187,7 +187,7 @@ class Merger {
         return "the loop over a row is sequential, and could be a gyre::parallel one";
     }
     if (!reads_rows) return other_ranges;
-    const double rows = Piece::count_iterations(layout_.extents) / static_cast<double>(layout_.extents[0]);
+    const double rows = count_iterations(layout_.extents) / static_cast<double>(layout_.extents[0]);
     const double enough = static_cast<double>(device_.threads_to_fill) / (device_.shares_host_memory ? 1 : max_team);
     return rows >= enough || layout_.extents[0] <= short_row ? nullptr : "so few rows would leave the device idle";
   }

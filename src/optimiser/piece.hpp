@@ -54,10 +54,6 @@ struct Piece {
   [[nodiscard]] const KernelSummary& kernel() const { return task().summary->kernels[launch().kernel]; }
   [[nodiscard]] const KernelFacts& facts() const { return *tasks.front().steps.kernels[launch().kernel]; }
   [[nodiscard]] double iterations() const { return count_iterations(extents); }
-
-  static double count_iterations(const Extents& extents) {
-    return static_cast<double>(extents[0]) * static_cast<double>(extents[1]) * static_cast<double>(extents[2]);
-  }
 };
 
 Piece make_piece(TaskPlan plan);

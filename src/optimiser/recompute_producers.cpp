@@ -121,6 +121,18 @@ class Resolver {
     return has_changed ? "the second overwrites what the first reads" : nullptr;
   }
 
+  // Whether each iteration of a grid of one dimension reads only the row of its own number.
+  [[nodiscard]] bool reads_own_row(const Member& member, const Touch& touch, const Elements& elements) const {
+    const std::int64_t row = elements.pitch * elements.stride;
+    if (layout_.rank != 1 || member.role != PartRole::aligned || member.origin[0] != 0 || touch.is_late ||
+        !touch.walk || elements.height != 0 || touch.walk->parallel[0].stride != row ||
+        touch.walk->start < elements.first)
+      return false;
+    Wide end = touch.walk->start - elements.first + touch.walk->size;
+    for (const auto& [stride, count] : touch.walk->inner) end += stride >= 0 ? stride * (count - 1) : row;
+    return end <= row;
+  }
+
   const char* redirect(std::size_t number, const Touch& touch, std::uint32_t earlier) {
     Member& member = layout_.members[number];
     const Member& source = layout_.members[earlier];
@@ -141,7 +153,7 @@ class Resolver {
                                 .member = *offset,
                                 .source = earlier,
                                 .may_miss = may_miss,
-                                .is_same_row = source.is_same_row});
+                                .is_same_row = source.is_same_row || reads_own_row(member, touch, *elements)});
     // Loads of the members of one element share one run.
     const double bytes = static_cast<double>(touch.walk ? touch.walk->size : elements->stride);
     const double share = bytes / static_cast<double>(elements->stride);

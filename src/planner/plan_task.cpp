@@ -7,6 +7,7 @@
 #include <set>
 
 #include "planner/choose_team.hpp"
+#include "planner/find_bins.hpp"
 #include "planner/follow_script.hpp"
 #include "planner/grid_limits.hpp"
 #include "planner/hazards.hpp"
@@ -88,9 +89,7 @@ std::vector<Step> stepped_steps(const BoundTask& task, std::vector<Reach>& reach
 // A few coarse classes, so that sizes that vary share their variants.
 std::uint32_t lane_budget(const std::optional<Extents>& extents, const DeviceTraits& device) {
   if (!extents) return std::min(lanes_for_unknown_size, device.max_lanes);
-  const auto [x, y, z] = *extents;
-  const double lanes = static_cast<double>(x) * static_cast<double>(y) * static_cast<double>(z) /
-                       static_cast<double>(device.threads_to_fill);
+  const double lanes = count_iterations(*extents) / static_cast<double>(device.threads_to_fill);
   if (lanes >= static_cast<double>(device.max_lanes)) return device.max_lanes;
   if (lanes >= 16) return 16;
   return lanes >= 4 ? 4 : 1;
@@ -131,12 +130,14 @@ KernelFacts facts_of(const BoundTask& task, std::uint32_t kernel, std::optional<
     facts.lane_budget = std::min<std::int64_t>(std::bit_floor<unsigned>(*most), device.max_lanes);
   facts.block_threads = task.record->options.block_threads.value_or(0);
   if (task.checked || facts.team > 1 || summary.reduces_in_order) facts.lane_budget = 1;
+  if (largest) facts.bins = find_bins(task, kernel, facts.atomic_updates, *largest, device);
   if (largest) (*largest)[0] = std::min((*largest)[0], max_extent) * facts.team;
   facts.narrow = largest && std::ranges::max(*largest) < narrow_limit;
   for (std::uint32_t buffer = 0; device.wants_alignment && buffer < task.record->buffers.size(); ++buffer) {
     if (task.buffers[buffer].offset % vector_bytes == 0) facts.aligned_buffers.push_back(buffer);
   }
-  facts.exact_grid = largest && !summary.reduces && std::ranges::equal(*largest, device.max_grid, std::less_equal());
+  facts.exact_grid = largest && !summary.reduces && facts.bins.empty() &&
+                     std::ranges::equal(*largest, device.max_grid, std::less_equal());
   if (const std::optional<Grid>& grid = task.record->grid) {
     facts.lane_budget = 1;
     facts.threads = {grid->threads.x, grid->threads.y, grid->threads.z};

@@ -33,6 +33,7 @@ class Scheduler {
         add_kernels(piece.task, {{piece.launch}}, piece.footprint);
         program_.kernels[piece.task][0]->batch_dimension = piece.cut.dimension;
         program_.kernels[piece.task][0]->batch_unit = piece.cut.unit;
+        program_.kernels[piece.task][0]->bins.clear();  // A batch may have only a window on them.
       }
       flow_.end_batch(stage, number);
     }

@@ -14,8 +14,7 @@ bool is_brief(const Step& step, const GraphView& graph) {
   const BoundTask& task = graph.tasks[step.task];
   if (launch == nullptr || !launch->extents || launch->batch || task.record->prebuilt) return false;
   const KernelSummary& kernel = task.summary->kernels[launch->kernel];
-  double work = static_cast<double>(kernel.size);
-  for (const std::int64_t extent : *launch->extents) work *= static_cast<double>(extent);
+  const double work = static_cast<double>(kernel.size) * count_iterations(*launch->extents);
   const double bytes = count_bytes(step.footprint.read) + count_bytes(step.footprint.written);
   return !kernel.has_loops && !kernel.group &&
          graph.device.seconds_for(bytes, work) <= brief_launches * graph.device.launch_seconds;

@@ -93,6 +93,21 @@ TEST_P(Fusion, RunsFlatLoopsRowByRowToo) {
   expect_one_kernel_and_no_temp("row by row");
 }
 
+void weigh(In<U> a, In<U> b, Out<U> y, Index width, U k) {
+  for (auto row : parallel(std::ssize(y) / width)) {
+    for (auto col : parallel(width)) {
+      U sum = 0;
+      for (U term = 0; term < k; ++term) sum += a[(row * k) + term] * b[(col * k) + term];
+      y[(row * width) + col] = sum;
+    }
+  }
+}
+
+TEST_P(Fusion, RecomputesTheRowThatAnIterationReduces) {
+  twins.add("weigh", weigh, x, z, t, cols, 8).add("sum", row_sums, t, t, y, cols);
+  expect_one_kernel_and_no_temp(R"(recomputing "g.weigh")");
+}
+
 TEST_P(Fusion, RecomputesNeighbours) {
   twins.add("a", map, x, x, t).add("b", clamped_2d, t, t, u, cols).add("c", map, u, u, y);
   expect_one_kernel_and_no_temp(R"(recomputing "g.a")");

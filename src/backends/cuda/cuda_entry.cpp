@@ -3,6 +3,7 @@
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
+#include "backends/cuda/block_bins.hpp"
 #include "backends/cuda/finish_reduction.hpp"
 #include "backends/cuda/registers.hpp"
 #include "backends/cuda/share_iterations.hpp"
@@ -20,6 +21,7 @@ class EntryWriter {
   EntryWriter(const Kernel& kernel, const ThreadLayout& layout, Function& entry)
       : kernel_(kernel),
         facts_(kernel.request().facts),
+        bins_(kernel),
         block_threads_(layout.block_threads),
         builder_(BasicBlock::Create(entry.getContext(), "", &entry)),
         position_type_(builder_.getIntNTy(facts_.narrow && facts_.exact_grid ? 32 : 64)) {}
@@ -33,10 +35,8 @@ class EntryWriter {
       emit_if(builder_, kernel_.emit_has_turn(builder_), [&] {
         emit_if(builder_, kernel_.emit_is_sound(builder_), [&] { write_iterations(); });
         const auto [block, blocks] = flatten(block_in_grid, grid_size, builder_.getInt64Ty());
-        Value* thread = builder_.CreateTrunc(flatten(thread_in_block, block_size, builder_.getInt32Ty()).first,
-                                             builder_.getInt32Ty());
         emit_reduction_end(builder_, kernel_, accumulator_,
-                           {.thread = thread, .threads = block_threads_, .block = block, .blocks = blocks});
+                           {.thread = thread_number(), .threads = block_threads_, .block = block, .blocks = blocks});
       });
     }
     builder_.CreateRetVoid();
@@ -129,14 +129,21 @@ class EntryWriter {
               number(1), [&](Value* x) { kernel_.emit_body(builder_, {x, number(0), number(0)}, accumulator_); });
   }
 
+  Value* thread_number() {
+    return builder_.CreateTrunc(flatten(thread_in_block, block_size, builder_.getInt32Ty()).first,
+                                builder_.getInt32Ty());
+  }
+
   void write_iterations() {
     find_interior();
+    if (!bins_.empty()) bins_.emit_clear(builder_, thread_number(), block_threads_);
     if (kernel_.request().summary().reduces_in_order) {
       write_in_order();
-      return;
+    } else {
+      write_tiles(kernel_.rank(), {number(0), number(0), number(0)});
+      if (kernel_.has_remainder()) write_remainder();
     }
-    write_tiles(kernel_.rank(), {number(0), number(0), number(0)});
-    if (kernel_.has_remainder()) write_remainder();
+    if (!bins_.empty()) bins_.emit_add_up(builder_, thread_number(), block_threads_);
   }
 
   /// A thread's or a block's number among all, and how many there are.
@@ -203,6 +210,7 @@ class EntryWriter {
 
   const Kernel& kernel_;
   const KernelFacts& facts_;
+  BlockBins bins_;
   std::int64_t block_threads_;
   IRBuilder<> builder_;
   Type* position_type_;
@@ -226,7 +234,7 @@ ThreadLayout choose_layout(const Kernel& kernel) {
   // A patch also uses whole sectors of memory both along its rows and down its columns.
   layout.block_width = tiling.has_divergent_loops || tiling.is_transposing ? 8 : 32;
   layout.team = kernel.request().facts.team;
-  layout.reduces = kernel.reduction().has_value();
+  layout.reduces = kernel.reduction() || !kernel.request().facts.bins.empty();
   if (layout.reduces) layout.block_threads = 512;
   // Loads cannot pass stores, so with those a thread gains nothing from several tiles.
   const bool stores = any_of(kernel.request().task.summary.accesses, [&](const Access& access) {

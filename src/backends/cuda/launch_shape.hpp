@@ -19,7 +19,7 @@ struct ThreadLayout {
   std::int64_t block_width = 1;    // At most, unless the block has no rows to fill.
   std::optional<Extents> group{};  // The threads of a `Grid`'s group, whose extents count blocks.
   std::int64_t team = 1;           // Threads in a row that share each iteration.
-  bool reduces = false;            // Then it strides, so that there are few partial results.
+  bool reduces = false;            // Or has bins. Then it strides, so that there are few partial results.
   std::int64_t batch = 1;          // Tiles along x that a striding thread should have at least.
   bool is_chosen = false;          // By the user, so that blocks do not shrink.
 

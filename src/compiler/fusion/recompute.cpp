@@ -60,7 +60,7 @@ class Recomputer {
     return function;
   }
 
-  // In a grid of two dimensions, the third index of each part is the grid's row.
+  // In a grid of one or two dimensions, the third index of each part is the grid's outermost.
   SmallVector<Value*> indices_of(IRBuilder<>& builder, Value* address, const Redirect& redirect) const {
     const Function& function = *builder.GetInsertBlock()->getParent();
     const Cells& cells = recipe_.cells[redirect.cells];

@@ -80,7 +80,7 @@ class LoopWriter {
     }
     for (const auto [index, origin] : zip(indices, part.origin))
       index = builder_.CreateNSWSub(index, value_of(origin, task_));
-    if (recipe_.by_rows && recipe_.rank == 2) indices[2] = at_[1];  // See `Redirect::is_same_row`.
+    if (recipe_.rank == 1 || recipe_.rank == 2) indices[2] = at_[recipe_.rank - 1];  // See `Redirect::is_same_row`.
     return indices;
   }
 
