@@ -196,7 +196,6 @@ void recompute_within_rows(Group& group, const Liveness& live, const DeviceTrait
     Layout trial = group;
     trial.members[number].role = PartRole::recomputed;
     trial.members[number].is_same_row = true;
-    if (member.starts_loop && number + 1 < trial.members.size()) trial.members[number + 1].starts_loop = true;
     try_layout(group, std::move(trial), seconds_to_pass_on(footprint, device), device);
   }
 }

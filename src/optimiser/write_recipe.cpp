@@ -96,10 +96,12 @@ class RecipeWriter {
   }
 
   void add_members(const Group& group) {
+    bool starts_loop = false;
     for (const Member& member : group.members) {
       Part& part = add_part(member.piece->tasks.front(), member.piece->launch());
       part.role = member.role;
-      part.starts_loop = member.starts_loop;
+      part.starts_loop = starts_loop || member.starts_loop;
+      starts_loop = part.starts_loop && member.role >= PartRole::serial;  // It is in no loop, so the next must.
       part.redirects = member.redirects;
       part.spoilt = member.spoilt;
       llvm::transform(member.origin, part.origin.begin(), [&](std::int64_t origin) { return offset(origin); });
