@@ -1,12 +1,6 @@
 #include "cublas/cublas.hpp"
 
-namespace provider {
-
-using gyre::Type;
-
-void check(cublasStatus_t status) {
-  if (status != CUBLAS_STATUS_SUCCESS) throw std::runtime_error(cublasGetStatusString(status));
-}
+namespace gyre::providers {
 
 cudaDataType data_type(Type type) {
   constexpr std::array types{CUDA_R_8F_E4M3, CUDA_R_8F_E5M2, CUDA_R_16F, CUDA_R_16BF,
@@ -25,4 +19,4 @@ Handles::Handles() {
   check(cublasSetMathMode(classic, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION));
 }
 
-}  // namespace provider
+}  // namespace gyre::providers
