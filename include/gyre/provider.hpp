@@ -12,7 +12,7 @@
 namespace gyre {
 
 /// Changes whenever this header or call.hpp does so in a way that compiled providers would notice.
-inline constexpr int provider_version = 1;
+inline constexpr int provider_version = 2;
 
 /// From `Provider::prepare`: this provider cannot serve the call, for this reason, and the next is to be asked.
 class GYRE_API Declined : public std::runtime_error {
@@ -28,6 +28,8 @@ struct RunArguments {
   /// A `cudaStream_t`, with its context current; null on the CPU.
   void* stream = nullptr;
   bool is_capturing = false;
+  /// For the call's callbacks, which get them as they are. They may differ each time too.
+  std::span<const std::uint64_t> values{};
 
   template <class T>
   [[nodiscard]] T* at(int tensor) const {
@@ -77,6 +79,14 @@ class ProviderContext {
   int processors = 0;
 };
 
+/// A way in which the optimiser makes the loops beside a call a part of that call.
+enum class Fold : std::uint8_t {
+  /// "blas.gemm" gets a bias, an activation or another alpha, and "dnn.convolution" becomes a "dnn.graph".
+  epilogue,
+  /// A call with the tensors "in" and "out" gets CUDA C in the attributes "load" and "store", and more tensors.
+  callbacks,
+};
+
 /// Gyre calls one method of one provider at a time. Prepared calls of different plans may run at once.
 class Provider {
  public:
@@ -95,6 +105,10 @@ class Provider {
   /// Throws `Declined` for a call that it cannot serve. Any other exception fails the plan. Gyre has checked that no
   /// written tensor overlaps itself or another, and skips a call whose written tensors are all empty.
   virtual std::unique_ptr<PreparedCall> prepare(const Call& call, ProviderContext& context) = 0;
+
+  /// Whether `prepare` may be offered such calls, which have the flag "folded". Whatever it throws for one only leaves
+  /// the tasks as they were.
+  [[nodiscard]] virtual bool takes(Fold /*fold*/) const { return false; }
 };
 
 /// What a module exports, as `extern "C" const gyre::ProviderModule gyre_provider`.

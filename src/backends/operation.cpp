@@ -7,7 +7,7 @@ namespace gyre {
 void BoundCall::run(void* stream, bool is_capturing) const {
   BoundLaunch{.task = task}.blame([&] {
     try {
-      prepared->run({.tensors = tensors, .workspace = workspace, .stream = stream, .is_capturing = is_capturing});
+      prepared->run({tensors, workspace, stream, is_capturing, values});
     } catch (const std::exception& error) {
       throw KernelFault(error.what());
     }

@@ -51,6 +51,7 @@ struct BoundCall {
   std::uint32_t task = 0;
   std::vector<void*> tensors{};
   void* workspace = nullptr;
+  std::vector<std::uint64_t> values{};  // Of the `Param`s in its callbacks.
 
   bool operator==(const BoundCall&) const = default;
 

@@ -38,6 +38,8 @@ struct GraphSnapshot {
   Backend* backend;                    // Null if the graph is only looked at.
   /// By task. A call may have a state, such as a generator's, so it is prepared again only if it has changed.
   mutable std::vector<std::pair<Digest, ServedCall>> calls;
+  /// Those with maps folded in, by name and call, for as long as some program has them.
+  mutable std::map<Digest, std::weak_ptr<PreparedCall>> folded_calls;
 
   [[nodiscard]] bool is_checked(const detail::TaskRecord& task) const {
     return task.options.checked.value_or(options.checked);

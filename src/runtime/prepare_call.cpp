@@ -73,6 +73,8 @@ class Context final : public ProviderContext {
   std::string reason_ = "it has no algorithm for these types and shapes";
 };
 
+}  // namespace
+
 std::shared_ptr<PreparedCall> ask(Provider& provider, Backend& backend, const Call& call) {
   std::unique_ptr<PreparedCall> prepared;
   Context context(backend, call, provider);
@@ -80,8 +82,6 @@ std::shared_ptr<PreparedCall> ask(Provider& provider, Backend& backend, const Ca
   if (!prepared) throw Declined("it gave no reason");
   return {prepared.release(), [&backend](PreparedCall* done) { backend.make_current([&] { delete done; }); }};
 }
-
-}  // namespace
 
 Digest digest_of_call(const Call& call) {
   std::string bytes = to_bytes(call.operation, plain(call.attributes), plain(call.tuning));

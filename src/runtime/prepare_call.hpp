@@ -11,6 +11,9 @@ namespace gyre {
 /// Asks each provider in turn, or the one that is `pinned`. Throws a `Refusal` with their reasons if none serves it.
 ServedCall prepare_call(Backend& backend, const Call& call, const std::string& pinned);
 
+/// Asks one, and throws what it does. The caller holds `provider_mutex`.
+std::shared_ptr<PreparedCall> ask(Provider& provider, Backend& backend, const Call& call);
+
 /// Of all that a provider's choices can depend on.
 Digest digest_of_call(const Call& call);
 
