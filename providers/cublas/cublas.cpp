@@ -10,6 +10,7 @@ constexpr int light_algorithms = 8;
 class Cublas final : public Provider {
  public:
   [[nodiscard]] std::string name() const override { return "nvidia/cublas"; }
+  [[nodiscard]] bool takes(Fold fold) const override { return fold == Fold::epilogue; }
   [[nodiscard]] int priority() const override { return 1; }
   [[nodiscard]] std::string version() const override { return version_from(cublasLtGetProperty); }
 

@@ -163,6 +163,7 @@ class Candidates {
 class Cudnn final : public Provider {
  public:
   [[nodiscard]] std::string name() const override { return "nvidia/cudnn"; }
+  [[nodiscard]] bool takes(Fold fold) const override { return fold == Fold::epilogue; }
   [[nodiscard]] std::string version() const override { return version_from(cudnnGetProperty); }
 
   Prepared prepare(const Call& given, ProviderContext& context) override {

@@ -2,15 +2,9 @@
 
 #include <optional>
 
-#include "common/cudart.hpp"
+#include "cufft/callbacks.hpp"
 
 namespace gyre::providers {
-
-template <>
-std::string meaning_of(cufftResult status) {
-  if (status == CUFFT_ALLOC_FAILED) return "it ran out of memory";
-  return status == CUFFT_INVALID_SIZE ? "it does not take this size" : "see cufftResult " + std::to_string(status);
-}
 
 namespace {
 
@@ -72,7 +66,8 @@ class Handle {
 
 class Transform final : public PreparedCall {
  public:
-  explicit Transform(const Call& call) : direction_(call.operation == "fft.forward" ? CUFFT_FORWARD : CUFFT_INVERSE) {
+  Transform(const Call& call, ProviderContext& context)
+      : direction_(call.operation == "fft.forward" ? CUFFT_FORWARD : CUFFT_INVERSE) {
     const Tensor& in = call["in"];
     const Tensor& out = call["out"];
     const Tensor& signal = direction_ == CUFFT_FORWARD ? in : out;
@@ -84,6 +79,7 @@ class Transform final : public PreparedCall {
     Layout to = layout_of(out, dimensions);
     const bool is_packed = in.is_packed() && out.is_packed();
 
+    if (call.attributes.flag("folded")) callbacks_.emplace(call, lengths, plan_, context);
     check(cufftSetAutoAllocation(plan_, 0), "cufftSetAutoAllocation");
     check(cufftXtMakePlanMany(plan_, dimensions, lengths.data(), is_packed ? nullptr : from.embed.data(), from.stride,
                               from.distance, data_type(in.type), is_packed ? nullptr : to.embed.data(), to.stride,
@@ -106,6 +102,7 @@ class Transform final : public PreparedCall {
     void* in = input_ ? workspace + input_->offset : arguments.tensors[0];
     void* out = output_ ? workspace + output_->offset : arguments.tensors[1];
     if (input_) queue_copy(in, arguments.tensors[0], input_->bytes, stream_of(arguments));
+    if (callbacks_) callbacks_->pass(arguments);
     check(cufftSetStream(plan_, stream_of(arguments)), "cufftSetStream");
     if (has_work_area_) check(cufftSetWorkArea(plan_, workspace), "cufftSetWorkArea");
     check(cufftXtExec(plan_, in, out, direction_), "cufftXtExec");
@@ -125,6 +122,7 @@ class Transform final : public PreparedCall {
     return staged;
   }
 
+  std::optional<Callbacks> callbacks_;  // The plan uses their code.
   Handle plan_;
   int direction_;
   bool has_work_area_ = false;
@@ -135,11 +133,12 @@ class Transform final : public PreparedCall {
 class Cufft final : public Provider {
  public:
   [[nodiscard]] std::string name() const override { return "nvidia/cufft"; }
+  [[nodiscard]] bool takes(Fold fold) const override { return fold == Fold::callbacks; }
   [[nodiscard]] std::string version() const override { return version_from(cufftGetProperty); }
 
-  std::unique_ptr<PreparedCall> prepare(const Call& call, ProviderContext& /*context*/) override {
+  std::unique_ptr<PreparedCall> prepare(const Call& call, ProviderContext& context) override {
     if (call.operation != "fft.forward" && call.operation != "fft.inverse") throw Declined("it has no such operation");
-    return std::make_unique<Transform>(call);
+    return std::make_unique<Transform>(call, context);
   }
 };
 

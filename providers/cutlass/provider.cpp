@@ -230,6 +230,7 @@ void narrow_down(std::vector<GemmKernel>& kernels, const Attributes& tuning) {
 class Cutlass final : public Provider {
  public:
   [[nodiscard]] std::string name() const override { return "nvidia/cutlass"; }
+  [[nodiscard]] bool takes(Fold fold) const override { return fold == Fold::epilogue; }
   [[nodiscard]] std::string version() const override { return cutlass_version(); }
 
   std::unique_ptr<PreparedCall> prepare(const Call& call, ProviderContext& context) override {

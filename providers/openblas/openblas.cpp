@@ -12,6 +12,8 @@
 namespace gyre::providers {
 namespace {
 
+constexpr std::int64_t most_folded_elements = 1 << 18;
+
 template <class T>
 constexpr bool is_complex = !std::is_floating_point_v<T>;
 
@@ -31,20 +33,18 @@ constexpr auto for_type(auto single, auto wide, auto complex_single, auto comple
       std::tuple(single, wide, complex_single, complex_wide));
 }
 
+// Each has a type of its own, so that the loop around it is vectorised.
 template <class T>
-auto activation_named(const std::string& name) -> T (*)(T) {
+void with_activation(const std::string& name, const auto& use) {
   if constexpr (!is_complex<T>) {
-    static const std::map<std::string, T (*)(T)> functions{
-        {"relu", [](T x) { return std::max<T>(x, 0); }},
-        {"gelu",
-         [](T x) -> T { return x / 2 * (1 + std::tanh(T(0.7978845608028654) * (x + (T(0.044715) * x * x * x)))); }},
-        {"silu", [](T x) -> T { return x / (1 + std::exp(-x)); }},
-        {"sigmoid", [](T x) -> T { return 1 / (1 + std::exp(-x)); }},
-        {"tanh", [](T x) { return std::tanh(x); }},
-        {"hard_swish", [](T x) -> T { return x * std::clamp<T>(x + 3, 0, 6) / 6; }}};
-    if (name != "none") return functions.at(name);
+    if (name == "relu") use([](T x) { return std::max<T>(x, 0); });
+    if (name == "gelu")
+      use([](T x) -> T { return x / 2 * (1 + std::tanh(T(0.7978845608028654) * (x + (T(0.044715) * x * x * x)))); });
+    if (name == "silu") use([](T x) -> T { return x / (1 + std::exp(-x)); });
+    if (name == "sigmoid") use([](T x) -> T { return 1 / (1 + std::exp(-x)); });
+    if (name == "tanh") use([](T x) { return std::tanh(x); });
+    if (name == "hard_swish") use([](T x) -> T { return x * std::clamp<T>(x + 3, 0, 6) / 6; });
   }
-  return [](T x) { return x; };
 }
 
 CBLAS_TRANSPOSE operation_for(const Matrix& matrix) { return matrix.is_row_major ? CblasTrans : CblasNoTrans; }
@@ -72,9 +72,9 @@ void multiply(const Product& product, const T* a, const T* b, T* c, const T* bia
         CblasColMajor, operation_for(product.a), operation_for(product.b), product.c.rows, product.c.cols,
         product.a.cols, pass(alpha), a, product.a.pitch, b, product.b.pitch, pass(beta), c, product.c.pitch);
   }
-  if (!product.has_epilogue()) return;
-  each([bias, activate = activation_named<T>(product.activation)](T& value, std::int64_t column) {
-    value = activate(bias != nullptr ? value + bias[column] : value);
+  if (bias != nullptr) each([bias](T& value, std::int64_t column) { value += bias[column]; });
+  with_activation<T>(product.activation, [&](auto activate) {
+    each([activate](T& value, std::int64_t /*column*/) { value = activate(value); });
   });
 }
 
@@ -156,6 +156,7 @@ class Widened final : public PreparedCall {
 class OpenBlas final : public Provider {
  public:
   [[nodiscard]] std::string name() const override { return "openblas"; }
+  [[nodiscard]] bool takes(Fold fold) const override { return fold == Fold::epilogue; }
 
   [[nodiscard]] std::string version() const override {
     const std::string words = openblas_get_config();
@@ -166,6 +167,8 @@ class OpenBlas final : public Provider {
   std::unique_ptr<PreparedCall> prepare(const Call& call, ProviderContext& /*context*/) override {
     const Product product(call);
     if (!product.fits_ints()) throw Declined("it takes sizes and strides below 2^31");
+    if (call.attributes.flag("folded") && call["c"].count() > most_folded_elements)
+      throw Declined("its epilogue runs on one thread, and the result is large");
     switch (product.a.type) {
       case Type::f32: return std::make_unique<Direct<float>>(product);
       case Type::f64: return std::make_unique<Direct<double>>(product);

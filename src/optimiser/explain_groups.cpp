@@ -32,6 +32,7 @@ void explain_groups(const std::deque<Piece>& pieces, const Groups& groups, Notes
   llvm::DenseMap<const Piece*, const Group*> group_of;
   for (const Group& group : groups) {
     for (const Member& member : group.members) group_of[member.piece] = &group;
+    for (const Piece* piece : group.folded) group_of[piece] = &group;
   }
   const Piece* before = nullptr;
   for (const Piece& piece : pieces) {

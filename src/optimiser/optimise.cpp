@@ -3,6 +3,7 @@
 #include <llvm/ADT/DenseMap.h>
 
 #include "optimiser/explain_groups.hpp"
+#include "optimiser/libraries/fold_into_calls.hpp"
 #include "optimiser/merge_loops.hpp"
 #include "optimiser/recompute_producers.hpp"
 #include "optimiser/side_by_side.hpp"
@@ -58,7 +59,8 @@ class GraphOptimiser {
   /// The tasks of the graph, or of one repeat.
   std::vector<TaskPlan> run(Pieces pieces, const Uses& uses_within, bool repeats) {
     Groups groups = merge_loops(pieces, context_.device);
-    Liveness live = live_at_end(groups, uses_within, repeats);
+    const Liveness at_end = live_at_end(groups, uses_within, repeats);
+    Liveness live = at_end;
     Groups later;
     for (; !groups.empty(); live.step_back(later.back().footprint)) {
       Group group = std::move(groups.back());
@@ -70,6 +72,8 @@ class GraphOptimiser {
       later.push_back(std::move(group));
     }
     std::ranges::reverse(later);
+    Pieces calls;
+    fold_into_calls(later, at_end, context_, calls);
     groups = put_side_by_side(std::move(later), context_.device);
     explain_groups(pieces, groups, context_.notes);
     return make_tasks(groups);
@@ -165,6 +169,7 @@ class GraphOptimiser {
     std::vector<Fusion> fusions;
     std::set<const TaskPlan*> split;
     for (const Group& group : groups) {
+      for (const Piece* piece : group.folded) split.insert(piece->whole.get());
       if (group.members.size() == 1) continue;
       fusions.push_back(write_recipe(group));
       for (const Member& member : group.members) split.insert(member.piece->whole.get());

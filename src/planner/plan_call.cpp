@@ -11,21 +11,6 @@ namespace {
 
 bool is_written(const Tensor& tensor) { return tensor.use == Use::write || tensor.use == Use::update; }
 
-// One for each tensor.
-std::vector<Place> places_of(const LibraryCall& call, std::span<const Place> buffers) {
-  std::vector<Place> places;
-  std::size_t next = 0;
-  for (const Tensor& tensor : call.call().tensors) {
-    Place& place = places.emplace_back();
-    if (tensor.use == Use::none) continue;
-    place = {.region = buffers[next].region,
-             .offset = buffers[next].offset + (call.operands()[next].offset() * size_of(tensor.type)),
-             .bytes = tensor.span() * size_of(tensor.type)};
-    ++next;
-  }
-  return places;
-}
-
 // Blocks side by side in one matrix have rows that interleave.
 bool are_apart_in_each_row(const Tensor& a, const Place& at_a, const Tensor& b, const Place& at_b) {
   const auto pitch = [](const Tensor& tensor) {
@@ -41,6 +26,20 @@ bool are_apart_in_each_row(const Tensor& a, const Place& at_a, const Tensor& b, 
 }
 
 }  // namespace
+
+std::vector<Place> places_of(const LibraryCall& call, std::span<const Place> buffers) {
+  std::vector<Place> places;
+  std::size_t next = 0;
+  for (const Tensor& tensor : call.call().tensors) {
+    Place& place = places.emplace_back();
+    if (tensor.use == Use::none) continue;
+    place = {.region = buffers[next].region,
+             .offset = buffers[next].offset + (call.operands()[next].offset() * size_of(tensor.type)),
+             .bytes = tensor.span() * size_of(tensor.type)};
+    ++next;
+  }
+  return places;
+}
 
 bool has_effect(const Call& call) {
   return llvm::any_of(call.tensors, [](const Tensor& tensor) { return is_written(tensor) && tensor.count() != 0; });

@@ -12,6 +12,9 @@ namespace gyre {
 Call place_call(const LibraryCall& call, std::span<const Place> buffers,
                 llvm::function_ref<std::uint64_t(std::uint32_t region)> alignment_of);
 
+/// One for each tensor.
+std::vector<Place> places_of(const LibraryCall& call, std::span<const Place> buffers);
+
 /// Whether it writes anything.
 bool has_effect(const Call& call);
 

@@ -43,7 +43,8 @@ BoundProgram::BoundProgram(const PlannedGraph& planned, Program program, Queues&
                            std::atomic<std::size_t>& compiled)
     : planned_(planned), program_(std::move(program)), queues_(queues) {
   for (const auto [number, task, kernels] : llvm::enumerate(planned.tasks, program_.kernels)) {
-    if (kernels.empty() && !task.record->host) continue;
+    const bool has_callback_params = task.record->library && !task.fields.empty();
+    if (kernels.empty() && !task.record->host && !has_callback_params) continue;
     Task& added = tasks_.emplace(number, Task{.arguments = TaskArguments(task, number)}).first->second;
     added.kernels.resize(kernels.size());
     if (added.arguments.has_params()) with_params_.emplace_back(number, &added);
@@ -78,6 +79,8 @@ void BoundProgram::create(const std::vector<Step>& steps, std::vector<Operation>
       operation.action = BoundLaunch{};
       tasks_.at(step.task).launches.push_back(&operation);
       tasks_.at(step.task).varies = launch->varies.has_value();
+    } else if (std::holds_alternative<CallLibrary>(step.action) && tasks_.contains(step.task)) {
+      tasks_.at(step.task).launches.push_back(&operation);
     } else if (const auto* repeat = std::get_if<Repeat>(&step.action)) {
       has_loops_ = true;
       create(repeat->body, operation.action.emplace<BoundLoop>().body);
@@ -169,6 +172,9 @@ void BoundProgram::set_call(Operation& operation) {
     start = address(step.buffers[next]) + (library.operands()[next].offset() * size_of(tensor.type));
     ++next;
   }
+  if (const auto task = tasks_.find(step.task); task != tasks_.end()) {
+    for (const Known& value : task->second.arguments.fields()) bound.values.push_back(value.value_or(0));
+  }
   if (const auto* before = std::get_if<BoundCall>(&operation.action); before != nullptr && *before == bound) return;
   operation.action = std::move(bound);
   note_change(operation);
@@ -195,7 +201,7 @@ void BoundProgram::set_params(std::span<const std::uint64_t> values) {
     task->varied.clear();
     if (task->varies) follow(number, [&](const Launch& launch) { task->varied.push_back(launch); });
     task->is_stale = false;
-    for (Operation* launch : task->launches) set_launch(*launch);
+    for (Operation* launch : task->launches) bind(*launch);
   }
 }
 

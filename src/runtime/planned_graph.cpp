@@ -12,6 +12,7 @@
 #include "planner/schedule.hpp"
 #include "runtime/nvtx.hpp"
 #include "runtime/prepare_task.hpp"
+#include "runtime/serve_folds.hpp"
 #include "support/environment.hpp"
 #include "support/refusal.hpp"
 #include "support/text.hpp"
@@ -170,11 +171,12 @@ std::vector<TaskPlan> PlannedGraph::optimise_graphs(std::vector<TaskPlan> plans)
     notes_.back().insert_range(llvm::make_filter_range(refusals, std::not_fn(&std::string::empty)));
     return fused;
   };
+  const std::unique_ptr<FoldServer> folds = make_fold_server(graph, users);
   std::vector<TaskPlan> all;
   for (auto& [name, first, end] : llvm::drop_begin(entries, entries.size() > 1 ? 1 : 0)) {
     const auto from = std::make_move_iterator(plans.begin());
     std::vector<TaskPlan> own =
-        optimise({from + first, from + end}, {graph.traits, users, plan, notes_.emplace_back()});
+        optimise({from + first, from + end}, {graph.traits, users, plan, notes_.emplace_back(), folds.get()});
     first = all.size();
     std::ranges::move(own, std::back_inserter(all));
     entries[0].end = end = all.size();

@@ -19,6 +19,51 @@ constexpr std::chrono::milliseconds time_for_more_rounds(50);
 constexpr double hopeless_ratio = 1.25;
 constexpr double failed = std::numeric_limits<double>::infinity();
 
+class Trial {
+ public:
+  Trial(Backend& backend, Queue& queue, const Candidate& candidate)
+      : queue_(queue), candidate_(candidate), steps_(calls_in_a_run * candidate.size()), operations_(steps_.size()) {
+    issue();  // Libraries load their kernels when they are first used.
+    queue.wait();
+    for (const auto [number, step, operation] : llvm::enumerate(steps_, operations_)) {
+      if (number != 0) step.after = {static_cast<std::uint32_t>(number - 1)};
+      operation.step = &step;
+      std::visit([&](const auto& action) { operation.action = action; }, candidate[number % candidate.size()]);
+    }
+    if (llvm::all_of(operations_, [&](const Operation& one) { return backend.can_record(one); }))
+      recording_ = backend.record(operations_, 0, queue);
+  }
+
+  void run(Event& start, Event& end) {
+    queue_.record(start);
+    recording_ ? recording_->replay(queue_, nullptr) : issue();
+    queue_.record(end);
+    end.wait();
+    const double seconds = end.seconds_since(start) / (recording_ ? calls_in_a_run : 1);
+    sorted_.insert(std::ranges::upper_bound(sorted_, seconds), seconds);
+  }
+
+  // Not a mean, which one interruption of the fastest would spoil.
+  [[nodiscard]] double lower_median() const { return sorted_[(sorted_.size() - 1) / 2]; }
+
+ private:
+  void issue() {
+    for (const auto& action : candidate_) {
+      const auto* call = std::get_if<BoundCall>(&action);
+      call != nullptr ? queue_.call(*call) : queue_.launch(std::get<BoundLaunch>(action), false);
+    }
+  }
+
+  Queue& queue_;
+  const Candidate& candidate_;
+  std::vector<Step> steps_;
+  std::vector<Operation> operations_;
+  std::unique_ptr<Recording> recording_;
+  std::vector<double> sorted_;
+};
+
+}  // namespace
+
 // Numbers near 1 of either sign, in any floating-point type: zeros would draw less power than real data, and run
 // faster.
 void fill_with_noise(Backend& backend, const Tensor& tensor, void* memory) {
@@ -35,40 +80,6 @@ void fill_with_noise(Backend& backend, const Tensor& tensor, void* memory) {
   for (std::size_t done = 0; done < bytes; done += piece)
     copy_now(backend, {static_cast<std::byte*>(memory) + done, noise.data(), std::min(piece, bytes - done), true});
 }
-
-class Trial {
- public:
-  Trial(Backend& backend, Queue& queue, const BoundCall& call) : queue_(queue) {
-    queue.call(call);  // Libraries load their kernels when they are first used.
-    queue.wait();
-    for (const auto [number, step, operation] : llvm::enumerate(steps_, operations_)) {
-      if (number != 0) step.after = {static_cast<std::uint32_t>(number - 1)};
-      operation = {.step = &step, .action = call};
-    }
-    if (backend.can_record(operations_[0])) recording_ = backend.record(operations_, 0, queue);
-  }
-
-  void run(Event& start, Event& end) {
-    queue_.record(start);
-    recording_ ? recording_->replay(queue_, nullptr) : queue_.call(std::get<BoundCall>(operations_[0].action));
-    queue_.record(end);
-    end.wait();
-    const double seconds = end.seconds_since(start) / (recording_ ? calls_in_a_run : 1);
-    sorted_.insert(std::ranges::upper_bound(sorted_, seconds), seconds);
-  }
-
-  // Not a mean, which one interruption of the fastest would spoil.
-  [[nodiscard]] double lower_median() const { return sorted_[(sorted_.size() - 1) / 2]; }
-
- private:
-  Queue& queue_;
-  std::array<Step, calls_in_a_run> steps_{};
-  std::array<Operation, calls_in_a_run> operations_{};
-  std::unique_ptr<Recording> recording_;
-  std::vector<double> sorted_;
-};
-
-}  // namespace
 
 std::optional<std::size_t> find_fastest(Backend& backend, const Call& call,
                                         std::span<const std::unique_ptr<PreparedCall>> candidates) {
@@ -92,7 +103,15 @@ std::optional<std::size_t> find_fastest(Backend& backend, const Call& call,
   } catch (const Error&) {
     return std::nullopt;
   }
+  std::vector<Candidate> calls;
+  for (const auto& candidate : candidates) {
+    bound.prepared = candidate.get();
+    calls.push_back({bound});
+  }
+  return find_fastest(backend, calls);
+}
 
+std::optional<std::size_t> find_fastest(Backend& backend, std::span<const Candidate> candidates) {
   const std::unique_ptr<Queue> queue = backend.create_queue(std::nullopt);
   const std::array events{backend.create_event(true), backend.create_event(true)};
   std::vector<std::optional<Trial>> trials(candidates.size());
@@ -106,8 +125,7 @@ std::optional<std::size_t> find_fastest(Backend& backend, const Call& call,
         continue;
       }
       try {
-        bound.prepared = candidate.get();
-        if (!trial) trial.emplace(backend, *queue, bound).run(*events[0], *events[1]);
+        if (!trial) trial.emplace(backend, *queue, candidate).run(*events[0], *events[1]);
         trial->run(*events[0], *events[1]);
         time = trial->lower_median();
       } catch (const KernelFault&) {

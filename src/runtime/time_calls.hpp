@@ -11,4 +11,12 @@ namespace gyre {
 std::optional<std::size_t> find_fastest(Backend& backend, const Call& call,
                                         std::span<const std::unique_ptr<PreparedCall>> candidates);
 
+/// Calls and launches that run one after another.
+using Candidate = std::vector<std::variant<BoundCall, BoundLaunch>>;
+
+/// The same on the memory that they name.
+std::optional<std::size_t> find_fastest(Backend& backend, std::span<const Candidate> candidates);
+
+void fill_with_noise(Backend& backend, const Tensor& tensor, void* memory);
+
 }  // namespace gyre

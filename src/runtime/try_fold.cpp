@@ -1,0 +1,125 @@
+#include "runtime/try_fold.hpp"
+
+#include <llvm/ADT/APFloat.h>
+
+#include "planner/plan_call.hpp"
+#include "runtime/code_cache.hpp"
+#include "runtime/copy_now.hpp"
+#include "runtime/task_arguments.hpp"
+#include "runtime/time_calls.hpp"
+
+namespace gyre {
+namespace {
+
+std::vector<Place> places_in(const TaskPlan& plan) {
+  const BoundTask& task = plan.task;
+  return task.record->library ? places_of(*task.record->library, task.buffers) : task.buffers;
+}
+
+const Tensor& result_of(const TaskPlan& plan) {
+  return *llvm::find_if(plan.task.record->library->call().tensors,
+                        [](const Tensor& tensor) { return tensor.use == Use::write || tensor.use == Use::update; });
+}
+
+TaskArguments arguments_of(const BoundTask& task) {
+  TaskArguments arguments(task, 0);
+  std::vector<std::uint64_t> params;
+  arguments.read_params(params);
+  std::span<const std::uint64_t> all = params;
+  arguments.set_params(all);
+  return arguments;
+}
+
+/// Stands in for the memory of some tasks, which overlaps and is aligned as theirs is.
+class StandIn {
+ public:
+  StandIn(Backend& backend, llvm::ArrayRef<const TaskPlan*> plans, llvm::function_ref<void(void*, std::size_t)> fill) {
+    std::size_t workspace = 1;
+    for (const TaskPlan* plan : plans) {
+      for (const Place& place : places_in(*plan)) {
+        const Range range{llvm::alignDown(place.offset, detail::allocation_alignment),
+                          llvm::alignTo(place.end(), vector_bytes)};
+        if (place.bytes != 0) places_.push_back(place_of(place.region, range));
+      }
+      if (plan->call.prepared) workspace = std::max(workspace, plan->call.prepared->workspace_bytes);
+    }
+    merge_places(places_);
+    for (const Place& place : places_) fill(memory_.emplace_back(backend.allocate(place.bytes)).get(), place.bytes);
+    memory_.push_back(backend.allocate(workspace));
+  }
+
+  [[nodiscard]] std::byte* address_of(const Place& place) const {
+    for (const auto [whole, memory] : llvm::zip(places_, memory_)) {
+      if (whole.meets(place)) return static_cast<std::byte*>(memory.get()) + (place.offset - whole.offset);
+    }
+    return nullptr;
+  }
+
+  [[nodiscard]] BoundCall call(const TaskPlan& plan) const {
+    BoundCall bound{.prepared = plan.call.prepared.get(), .workspace = memory_.back().get()};
+    for (const Place& place : places_in(plan)) bound.tensors.push_back(address_of(place));
+    const TaskArguments arguments = arguments_of(plan.task);
+    for (const Known& value : arguments.fields()) bound.values.push_back(*value);
+    return bound;
+  }
+
+  [[nodiscard]] BoundLaunch launch(const TaskPlan& plan, const Launch& launch, const LoadedKernel& kernel) const {
+    BoundLaunch bound{.loaded = &kernel, .kernel = launch.kernel, .extents = launch.extents};
+    std::vector<std::byte*> buffers;
+    for (const Place& place : plan.task.buffers) buffers.push_back(address_of(place));
+    arguments_of(plan.task).fill(bound.values, launch, buffers, nullptr);
+    return bound;
+  }
+
+ private:
+  std::vector<Place> places_;
+  std::vector<std::shared_ptr<void>> memory_;  // The last is the workspace.
+};
+
+llvm::APFloat decode(Type type, std::uint64_t bits) {
+  using llvm::APFloat;
+  const std::array formats{&APFloat::IEEEhalf(), &APFloat::BFloat(), &APFloat::IEEEsingle(), &APFloat::IEEEdouble()};
+  return {*formats.at(static_cast<int>(type) - static_cast<int>(Type::f16)), llvm::APInt(8 * size_of(type), bits)};
+}
+
+}  // namespace
+
+bool treats_nan_alike(Backend& backend, const TaskPlan& folded, bool keeps_nan) {
+  const StandIn memory(backend, {&folded}, [&](void* start, std::size_t bytes) {
+    const std::vector<std::uint8_t> ones(std::min<std::size_t>(bytes, 16 << 20), 0xff);  // NaN in every type.
+    for (std::size_t done = 0; done < bytes; done += ones.size())
+      copy_now(backend,
+               {static_cast<std::byte*>(start) + done, ones.data(), std::min(ones.size(), bytes - done), true});
+  });
+  const BoundCall call = memory.call(folded);
+  const std::unique_ptr<Queue> queue = backend.create_queue(std::nullopt);
+  queue->call(call);
+  const Tensor& result = result_of(folded);
+  const auto* first =
+      static_cast<std::byte*>(call.tensors[&result - folded.task.record->library->call().tensors.data()]);
+  const std::size_t size = size_of(result.type);
+  // Libraries treat the edges apart.
+  return llvm::all_of(std::array{std::int64_t{0}, result.count() / 2, result.count() - 1}, [&](std::int64_t element) {
+    const llvm::APFloat value = decode(result.type, queue->read<std::uint64_t>(first + (element * size), size));
+    return keeps_nan ? value.isNaN() : value.isZero();
+  });
+}
+
+bool is_faster(Backend& backend, const TaskPlan& folded, const Offer& offer) {
+  const Type type = result_of(folded).type;
+  const StandIn memory(backend, {&folded, &offer.call, &offer.map}, [&](void* start, std::size_t bytes) {
+    fill_with_noise(backend,
+                    {.type = type, .shape = {static_cast<std::int64_t>(bytes / size_of(type))}, .strides = {1}}, start);
+  });
+  const auto& launch = std::get<Launch>(offer.map.steps.steps.front().action);
+  std::atomic<std::size_t> compiled = 0;
+  const auto kernel = offer.map.code->load(backend, launch.kernel, *offer.map.steps.kernels[launch.kernel], compiled);
+  std::array<Candidate, 2> ways{Candidate{memory.call(offer.call), memory.launch(offer.map, launch, *kernel)},
+                                Candidate{memory.call(folded)}};
+  if (offer.map_is_first) std::ranges::reverse(ways[0]);
+  const std::optional<std::size_t> best = find_fastest(backend, ways);
+  if (!best) throw Declined("it could not be timed");
+  return *best == 1;
+}
+
+}  // namespace gyre
