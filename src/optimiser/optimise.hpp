@@ -16,6 +16,7 @@ class FoldServer;
 
 struct OptimiserContext {
   const DeviceTraits& device;
+  const Choices& choices;
   std::span<const Region> regions;
   /// Analyses and plans each. One that the compiler refuses comes back empty.
   llvm::function_ref<std::vector<std::optional<TaskPlan>>(std::vector<Fusion>)> plan;

@@ -98,23 +98,22 @@ class Server final : public FoldServer {
     const std::string known = !verdict.empty() ? verdict : DiskCache::instance().read(key).value_or("");
     if (!known.empty() && known != accepted) throw Declined(known);
 
-    std::erase_if(graph_.folded_calls, [](const auto& entry) { return entry.second.expired(); });
-    std::weak_ptr<PreparedCall>& kept = graph_.folded_calls[digest_of(plan.record->name, key)];
-    plan.call = {provider.name(), kept.lock()};
-    if (!plan.call.prepared) kept = plan.call.prepared = ask(provider, backend_, call);
+    auto& [kept_key, kept] = graph_.folded_calls[plan.record->name];
+    plan.call = kept_key == key ? kept : ask(provider, backend_, call);
     plan.task.buffers.back().bytes = plan.call.prepared->workspace_bytes;
     plan.steps = plan_call(plan.task, plan.call.provider);
-    if (verdict == accepted) return;
-
-    const std::optional<bool> keeps_nan = offer.folded.keeps_nan;
-    if (keeps_nan && !treats_nan_alike(backend_, plan, *keeps_nan)) {
-      verdict = text("its activation does not give {0} for NaN", *keeps_nan ? "NaN" : "0");
-    } else {
-      verdict =
-          !known.empty() || is_forced() || is_faster(backend_, plan, offer) ? accepted : "it was timed, and is slower";
-    }
+    if (verdict.empty()) verdict = judge(plan, offer, !known.empty() || is_forced());
     if (verdict != known) DiskCache::instance().write(key, verdict);
     if (verdict != accepted) throw Declined(verdict);
+    kept_key = key;
+    kept = plan.call;
+  }
+
+  [[nodiscard]] std::string judge(const TaskPlan& plan, const Offer& offer, bool is_fast_enough) const {
+    const std::optional<bool> keeps_nan = offer.folded.keeps_nan;
+    if (keeps_nan && !treats_nan_alike(backend_, plan, *keeps_nan))
+      return text("its activation does not give {0} for NaN", *keeps_nan ? "NaN" : "0");
+    return is_fast_enough || is_faster(backend_, plan, offer) ? accepted : "it was timed, and is slower";
   }
 
   const GraphSnapshot& graph_;
