@@ -204,15 +204,16 @@ class Emitter {
   void rearrange(const Instruction& instruction) {
     const Scalars result = parts(&instruction);
     Scalars from = parts(instruction.getOperand(0));
+    std::size_t first = 0;
     if (const auto* shuffle = dyn_cast<ShuffleVectorInst>(&instruction)) {
       append_range(from, parts(instruction.getOperand(1)));
       from = map_to_vector<2>(shuffle->getShuffleMask(), [&](int place) { return from[std::max(place, 0)]; });
     } else if (isa<InsertValueInst, InsertElementInst>(instruction)) {
       copy(parts(instruction.getOperand(1)), from.begin() + first_leaf(instruction));
     } else {
-      from.erase(from.begin(), from.begin() + first_leaf(instruction));
+      first = first_leaf(instruction);
     }
-    assign(result, ArrayRef(from).take_front(result.size()));
+    assign(result, ArrayRef(from).slice(first, result.size()));
   }
 
   void leave(const Instruction& end) {

@@ -11,6 +11,19 @@ void require(bool condition, const char* reason) {
   if (!condition) throw Refusal(reason, "", "");
 }
 
+// By node, whether it is the same in every execution.
+std::vector<bool> find_fixed(const BoundTask& task) {
+  std::vector<bool> is_fixed;
+  for (const Node& node : task.summary->nodes) {
+    const bool is_param = node.op == Op::field && task.record->fields[node.value].param;
+    const bool has_fixed_operands =
+        node.op <= Op::opaque ||
+        (is_fixed[node.a] && (node.op >= Op::zext || is_fixed[node.b]) && (node.op != Op::select || is_fixed[node.c]));
+    is_fixed.push_back(node.known && !is_param && has_fixed_operands);
+  }
+  return is_fixed;
+}
+
 class MapReader {
  public:
   MapReader(const Meeting& meeting, std::size_t first_tensor, std::size_t first_value)
@@ -99,7 +112,7 @@ class MapReader {
       map_.recipe.accesses.push_back({touch.number, *member_in(touch, *place), is_substitute != meeting_.map_is_first});
       return;
     }
-    require(is_safe(touch), "it has an index that depends on data");
+    require(is_safe(touch), "it has an index that depends on data or on a Param");
     if (touch.hull.bytes == 0) return;
     const std::size_t number = find_buffer(touch.buffer);
     if (number == wholes_.size()) {
@@ -114,10 +127,7 @@ class MapReader {
   [[nodiscard]] bool is_safe(const Touch& touch) const {
     const BoundTask& task = piece_.task();
     const Access& access = *touch.access;
-    const Nodes& nodes = task.summary->nodes;
-    const bool has_params =
-        llvm::any_of(task.record->fields, [](const detail::Field& field) { return field.param != nullptr; });
-    if (!has_params && nodes[access.address].known && nodes[access.guard].known) return true;
+    if (is_fixed_[access.address] && is_fixed_[access.guard]) return true;
     Forms forms(*task.summary, task.fields);
     const Wide start = nominal_address(access.buffers.front());
     const Wide size = forms(access.size).most;
@@ -161,6 +171,7 @@ class MapReader {
   std::int64_t size_;
   std::size_t first_tensor_;
   std::size_t first_value_;
+  std::vector<bool> is_fixed_ = find_fixed(piece_.task());
   ElementMap map_;
   std::vector<Place> wholes_;  // The kernel's buffer for each of the map's, which is only the part that it touches.
 };
