@@ -1,1 +1,1 @@
-gyre_add_toolkit_provider(cufft fft callbacks.cpp cufft.cpp)
+gyre_add_toolkit_provider(cufft fft callbacks.cpp cufft.cpp two_passes.cpp)

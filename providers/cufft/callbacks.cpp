@@ -1,18 +1,16 @@
 #include "cufft/callbacks.hpp"
 
 #include <dlfcn.h>
+#include <nvrtc.h>
 
 #include <bit>
-
-#if CUDART_VERSION >= 12080 && __has_include(<nvrtc.h>)
-#include <nvrtc.h>
 
 namespace gyre::providers {
 namespace {
 
 constexpr std::size_t max_words = 64;
-constexpr long long least_awkward_prime = 127;
 
+#if CUDART_VERSION >= 12080
 // A plan has one address for its callbacks, while a run has any tensors and may be replayed at any time. So the words
 // travel as a kernel's parameter, which a graph keeps a copy of.
 constexpr const char* word_writer = R"(.version 7.0
@@ -32,19 +30,7 @@ constexpr const char* word_writer = R"(.version 7.0
   ret;
 })";
 
-// cuFFT declares these itself, so they have its very types and no C linkage.
-constexpr const char* load_callback = R"(
-__device__ T gyre_cufft_load(void* in, unsigned long long index, void* words, void*) {
-  T element = ((const T*)in)[index];
-  gyre_load(index, (address)&element, (address)words, (address)words + values_offset);
-  return element;
-})";
-constexpr const char* store_callback = R"(
-__device__ void gyre_cufft_store(void* out, unsigned long long index, T element, void* words, void*) {
-  if (gyre_store(index, (address)&element, (address)words, (address)words + values_offset)) ((T*)out)[index] = element;
-})";
-
-cudaKernel_t word_writer_kernel() {
+const void* word_writer_kernel() {
   static auto* const kernel = [] {
     cudaLibrary_t library = nullptr;
     cudaKernel_t found = nullptr;
@@ -54,6 +40,12 @@ cudaKernel_t word_writer_kernel() {
   }();
   return kernel;
 }
+
+constexpr auto set_callback = cufftXtSetJITCallback;
+#else
+const void* word_writer_kernel() { throw Declined("callbacks need a build with CUDA 12.8 or later"); }
+constexpr auto set_callback = [](auto... /*arguments*/) { return CUFFT_NOT_SUPPORTED; };
+#endif
 
 // It is not linked, so that transforms work without it.
 template <class Function>
@@ -85,43 +77,46 @@ std::string compile_for_linking(const std::string& source, int compute_capabilit
   return fetch(GYRE_NVRTC(nvrtcGetLTOIRSize), GYRE_NVRTC(nvrtcGetLTOIR));
 }
 
-// Callbacks have not been checked on the kernels that pad real data of such lengths.
-void check_lengths(const Call& call, std::span<const long long> lengths) {
-  for (long long length : lengths) {
-    if (length == 1) throw Declined("a transform of length 1 has no kernel for a callback");
-    for (long long factor = 2; factor < least_awkward_prime; ++factor) {
-      while (length % factor == 0) length /= factor;
-    }
-    if (length != 1 && call["in"].type != call["out"].type)
-      throw Declined("a real transform with callbacks needs lengths whose prime factors are below 127");
-  }
-}
-
 }  // namespace
 
-Callbacks::Callbacks(const Call& call, std::span<const long long> lengths, cufftHandle plan, ProviderContext& context)
-    : words_(context.allocate(max_words * sizeof(std::uint64_t))), caller_info_(words_.get()) {
-  check_lengths(call, lengths);
+Callbacks::Callbacks(const Call& call, ProviderContext& context)
+    : call_(call),
+      compute_capability_(context.compute_capability),
+      words_(context.allocate(max_words * sizeof(std::uint64_t))),
+      caller_info_(words_.get()) {
   if (call.tensors.size() + call.attributes.get<std::int64_t>("values") > max_words)
     throw Declined("its callbacks take at most 64 buffers and values");
   word_writer_kernel();
-  for (const bool stores : {false, true}) {
-    auto source = call.attributes.get<std::string>(stores ? "store" : "load");
-    if (source.empty()) continue;
-    // In the order of cufftXtCallbackType.
-    constexpr std::array types{Type::c32, Type::c64, Type::f32, Type::f64};
-    constexpr std::array names{"float2", "double2", "float", "double"};
-    const auto type = std::ranges::find(types, call[stores ? "out" : "in"].type) - types.begin();
-    source.append("typedef ").append(names.at(type)).append(" T;\nconstexpr int values_offset = ");
-    source.append(std::to_string(call.tensors.size() * sizeof(void*)))
-        .append(";")
-        .append(stores ? store_callback : load_callback);
-    const std::string& code = code_[stores ? 1 : 0] = compile_for_linking(source, context.compute_capability);
-    const auto kind = static_cast<cufftXtCallbackType>((stores ? CUFFT_CB_ST_COMPLEX : CUFFT_CB_LD_COMPLEX) + type);
-    check(cufftXtSetJITCallback(plan, stores ? "gyre_cufft_store" : "gyre_cufft_load", code.data(), code.size(), kind,
-                                &caller_info_),
-          "cufftXtSetJITCallback");
-  }
+}
+
+std::string Callbacks::own_work(const Call& call, Side side) {
+  if (!call.attributes.contains(side == Side::load ? "load" : "store")) return "";
+  const std::string arguments = "(index, (char*)&element, (char*)words, (char*)words + " +
+                                std::to_string(call.tensors.size() * sizeof(void*)) + ")";
+  return side == Side::load ? "gyre_load" + arguments + ";" : "if (!gyre_store" + arguments + ") return;";
+}
+
+void Callbacks::attach(cufftHandle plan, Side side, const std::string& work, const std::string& place) {
+  if (work.empty() && place == "index") return;
+  const bool stores = side == Side::store;
+  // In the order of cufftXtCallbackType.
+  constexpr std::array types{Type::c32, Type::c64, Type::f32, Type::f64};
+  constexpr std::array names{"float2", "double2", "float", "double"};
+  const auto type = std::ranges::find(types, call_[stores ? "out" : "in"].type) - types.begin();
+  // cuFFT declares it itself, so it has its very types and no C linkage.
+  const std::string source = call_.attributes.get<std::string>(stores ? "store" : "load") + "typedef " +
+                             names.at(type) + " T;\n__device__ " +
+                             (stores ? "void gyre_cufft_store(void* data, unsigned long long index, T element, "
+                                     : "T gyre_cufft_load(void* data, unsigned long long index, ") +
+                             "void* words, void*) {\n  index = " + place + ";\n  " +
+                             (stores ? work + "\n  ((T*)data)[index] = element;"
+                                     : "T element = ((const T*)data)[index];\n  " + work + "\n  return element;") +
+                             "\n}\n";
+  const std::string& code = code_.emplace_back(compile_for_linking(source, compute_capability_));
+  const auto kind = static_cast<cufftXtCallbackType>((stores ? CUFFT_CB_ST_COMPLEX : CUFFT_CB_LD_COMPLEX) + type);
+  check(set_callback(plan, stores ? "gyre_cufft_store" : "gyre_cufft_load", code.data(), code.size(), kind,
+                     &caller_info_),
+        "cufftXtSetJITCallback");
 }
 
 void Callbacks::pass(const RunArguments& arguments) const {
@@ -137,13 +132,3 @@ void Callbacks::pass(const RunArguments& arguments) const {
 }
 
 }  // namespace gyre::providers
-
-#else
-
-gyre::providers::Callbacks::Callbacks(const Call&, std::span<const long long>, cufftHandle, ProviderContext&) {
-  throw Declined("callbacks need a build with CUDA 12.8 or later, and NVRTC's header");
-}
-
-void gyre::providers::Callbacks::pass(const RunArguments&) const {}
-
-#endif

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "cufft/callbacks.hpp"
+#include "cufft/two_passes.hpp"
 
 namespace gyre::providers {
 
@@ -51,18 +51,16 @@ Layout layout_of(const Tensor& tensor, int dimensions) {
   return layout;
 }
 
-class Handle {
- public:
-  Handle() { check(cufftCreate(&handle_), "cufftCreate"); }
-  Handle(const Handle&) = delete;
-  Handle& operator=(const Handle&) = delete;
-  ~Handle() { cufftDestroy(handle_); }
-
-  operator cufftHandle() const { return handle_; }
-
- private:
-  cufftHandle handle_ = 0;
-};
+void check_lengths(const std::vector<Count>& lengths) {
+  constexpr Count least_awkward_prime = 127;
+  for (Count length : lengths) {
+    if (length == 1) throw Declined("a transform of length 1 has no kernel for a callback");
+    for (Count factor = 2; factor < least_awkward_prime; ++factor) {
+      while (length % factor == 0) length /= factor;
+    }
+    if (length != 1) throw Declined("callbacks need lengths whose prime factors are below 127");
+  }
+}
 
 class Transform final : public PreparedCall {
  public:
@@ -79,7 +77,12 @@ class Transform final : public PreparedCall {
     Layout to = layout_of(out, dimensions);
     const bool is_packed = in.is_packed() && out.is_packed();
 
-    if (call.attributes.flag("folded")) callbacks_.emplace(call, lengths, plan_, context);
+    if (call.attributes.flag("folded")) {
+      check_lengths(lengths);
+      callbacks_.emplace(call, context);
+      for (const Side side : {Side::load, Side::store})
+        callbacks_->attach(plan_, side, Callbacks::own_work(call, side));
+    }
     check(cufftSetAutoAllocation(plan_, 0), "cufftSetAutoAllocation");
     check(cufftXtMakePlanMany(plan_, dimensions, lengths.data(), is_packed ? nullptr : from.embed.data(), from.stride,
                               from.distance, data_type(in.type), is_packed ? nullptr : to.embed.data(), to.stride,
@@ -138,7 +141,10 @@ class Cufft final : public Provider {
 
   std::unique_ptr<PreparedCall> prepare(const Call& call, ProviderContext& context) override {
     if (call.operation != "fft.forward" && call.operation != "fft.inverse") throw Declined("it has no such operation");
-    return std::make_unique<Transform>(call, context);
+    const auto make = [&](int number) -> std::unique_ptr<PreparedCall> {
+      return number == 0 ? std::make_unique<Transform>(call, context) : in_two_passes(call, context);
+    };
+    return call.attributes.flag("folded") && suits_two_passes(call) ? context.fastest(2, make) : make(0);
   }
 };
 

@@ -113,7 +113,9 @@ class Server final : public FoldServer {
     const std::optional<bool> keeps_nan = offer.folded.keeps_nan;
     if (keeps_nan && !treats_nan_alike(backend_, plan, *keeps_nan))
       return text("its activation does not give {0} for NaN", *keeps_nan ? "NaN" : "0");
-    return is_fast_enough || is_faster(backend_, plan, offer) ? accepted : "it was timed, and is slower";
+    if (is_fast_enough) return accepted;
+    const auto [apart, folded] = time_fold(backend_, plan, offer);
+    return folded < apart ? accepted : text("it is slower, at {0:F1} us against {1:F1}", folded * 1e6, apart * 1e6);
   }
 
   const GraphSnapshot& graph_;

@@ -108,10 +108,12 @@ std::optional<std::size_t> find_fastest(Backend& backend, const Call& call,
     bound.prepared = candidate.get();
     calls.push_back({bound});
   }
-  return find_fastest(backend, calls);
+  const std::vector<double> times = time_candidates(backend, calls);
+  const auto best = std::ranges::min_element(times);
+  return *best != failed ? std::optional<std::size_t>(best - times.begin()) : std::nullopt;
 }
 
-std::optional<std::size_t> find_fastest(Backend& backend, std::span<const Candidate> candidates) {
+std::vector<double> time_candidates(Backend& backend, std::span<const Candidate> candidates) {
   const std::unique_ptr<Queue> queue = backend.create_queue(std::nullopt);
   const std::array events{backend.create_event(true), backend.create_event(true)};
   std::vector<std::optional<Trial>> trials(candidates.size());
@@ -120,10 +122,7 @@ std::optional<std::size_t> find_fastest(Backend& backend, std::span<const Candid
   const auto run_round = [&] {
     const double best = std::ranges::min(times);
     for (const auto [candidate, trial, time] : llvm::zip(candidates, trials, times)) {
-      if (time > best * hopeless_ratio || time == failed) {
-        time = failed;
-        continue;
-      }
+      if (time > best * hopeless_ratio || time == failed) continue;
       try {
         if (!trial) trial.emplace(backend, *queue, candidate).run(*events[0], *events[1]);
         trial->run(*events[0], *events[1]);
@@ -137,8 +136,7 @@ std::optional<std::size_t> find_fastest(Backend& backend, std::span<const Candid
   const auto deadline = std::chrono::steady_clock::now() + time_for_more_rounds;
   for (int round = least_rounds; round < most_rounds && std::chrono::steady_clock::now() < deadline; ++round)
     run_round();
-  const auto best = std::ranges::min_element(times);
-  return *best != failed ? std::optional<std::size_t>(best - times.begin()) : std::nullopt;
+  return times;
 }
 
 }  // namespace gyre

@@ -14,8 +14,8 @@ std::optional<std::size_t> find_fastest(Backend& backend, const Call& call,
 /// Calls and launches that run one after another.
 using Candidate = std::vector<std::variant<BoundCall, BoundLaunch>>;
 
-/// The same on the memory that they name.
-std::optional<std::size_t> find_fastest(Backend& backend, std::span<const Candidate> candidates);
+/// The seconds that each takes on the memory that it names; infinity for one that throws.
+std::vector<double> time_candidates(Backend& backend, std::span<const Candidate> candidates);
 
 void fill_with_noise(Backend& backend, const Tensor& tensor, void* memory);
 

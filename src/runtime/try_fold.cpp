@@ -105,7 +105,7 @@ bool treats_nan_alike(Backend& backend, const TaskPlan& folded, bool keeps_nan) 
   });
 }
 
-bool is_faster(Backend& backend, const TaskPlan& folded, const Offer& offer) {
+FoldTimes time_fold(Backend& backend, const TaskPlan& folded, const Offer& offer) {
   const Type type = result_of(folded).type;
   const StandIn memory(backend, {&folded, &offer.call, &offer.map}, [&](void* start, std::size_t bytes) {
     fill_with_noise(backend,
@@ -117,9 +117,9 @@ bool is_faster(Backend& backend, const TaskPlan& folded, const Offer& offer) {
   std::array<Candidate, 2> ways{Candidate{memory.call(offer.call), memory.launch(offer.map, launch, *kernel)},
                                 Candidate{memory.call(folded)}};
   if (offer.map_is_first) std::ranges::reverse(ways[0]);
-  const std::optional<std::size_t> best = find_fastest(backend, ways);
-  if (!best) throw Declined("it could not be timed");
-  return *best == 1;
+  const std::vector<double> times = time_candidates(backend, ways);
+  if (!std::isfinite(times[0] + times[1])) throw Declined("it could not be timed");
+  return {.apart = times[0], .folded = times[1]};
 }
 
 }  // namespace gyre

@@ -9,7 +9,12 @@ namespace gyre {
 /// Whether its result is NaN, or else 0, where all that it reads is NaN. Libraries do not say.
 bool treats_nan_alike(Backend& backend, const TaskPlan& folded, bool keeps_nan);
 
-/// Than the call and the map that it would replace.
-bool is_faster(Backend& backend, const TaskPlan& folded, const Offer& offer);
+struct FoldTimes {
+  double apart;
+  double folded;
+};
+
+/// In seconds, beside the call and the map that it would replace.
+FoldTimes time_fold(Backend& backend, const TaskPlan& folded, const Offer& offer);
 
 }  // namespace gyre

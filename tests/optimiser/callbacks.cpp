@@ -339,14 +339,15 @@ TEST_P(FftCallbacks, SurroundATransformToRealInTwoDimensions) {
   expect_folded(image, "a store callback", tolerance);
 }
 
-TEST_P(FftCallbacks, SurroundATransformOfPrimeLengthInPlace) {
-  constexpr Index cols = 10007;
-  std::vector<Complex> x = signal(rows * cols);
-  const auto between = graph.temp<Complex>(x.size());
-  graph.task("before", scale<Complex>, x, between, 3.0F)
-      .library_task("fft", fft::forward(matrix(between, rows, cols), matrix(between, rows, cols)))
-      .task("after", scale<Complex>, between, x, 0.25F);
-  expect_folded(x, "a load callback", tolerance);
+TEST_P(FftCallbacks, SurroundATransformInPlaceUnlessItsLengthIsAwkward) {
+  for (const Index cols : {1200, 1 << 17, 10007}) {
+    std::vector<Complex> x = signal(rows * cols);
+    const auto between = graph.temp<Complex>(x.size());
+    graph.task("before", scale<Complex>, x, between, 3.0F)
+        .library_task("fft", fft::forward(matrix(between, rows, cols), matrix(between, rows, cols)))
+        .task("after", scale<Complex>, between, x, 0.25F);
+    cols != 10007 ? expect_folded(x, "a load callback", tolerance) : expect_apart(x, "prime factors", tolerance);
+  }
 }
 
 }  // namespace

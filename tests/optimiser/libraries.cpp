@@ -249,7 +249,7 @@ TEST_P(Epilogue, IsTimedUnlessTheEnvironmentDecides) {
     return check(f.y);
   };
   const std::string timed = explain("");
-  EXPECT_TRUE(says(timed, {kernels == 1 ? "bias and relu" : "it was timed, and is slower"}));
+  EXPECT_TRUE(says(timed, {kernels == 1 ? "bias and relu" : "it is slower, at"}));
   EXPECT_EQ(explain(""), timed);
   EXPECT_TRUE(says(explain("never"), {"GYRE_FOLD is never"}));
   EXPECT_TRUE(fails_with({"GYRE_FOLD", "always"}, [&] { explain("sometimes"); }));
