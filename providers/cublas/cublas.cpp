@@ -17,6 +17,8 @@ class Cublas final : public Provider {
   Candidate prepare(const Call& call, ProviderContext& context) override {
     const Product product(call);
     check_tuning(call, {"workspace", "algorithm"});
+    if (call.attributes.flag("folded") && product.activation == "gelu" && product.c.type >= Type::f32 && !product.tf32)
+      throw Declined("its gelu is only known to be as exact as 16 bits are");
     const auto workspace =
         static_cast<std::size_t>(std::max<std::int64_t>(call.tuning.get("workspace", usual_workspace), 0));
     Handles& handles = handles_[context.device_id];

@@ -98,6 +98,14 @@ void decline_known_faults(const Call& call) {
     throw Declined("its first engine for pools gets bfloat16 wrong");
 }
 
+// The user's own loop was exact, and a fused engine may use the GPU's approximate tanh.
+void decline_approximations(const Call& call) {
+  const std::string& last = call.nodes.back().operation;
+  const bool is_strict = call.tensors.front().type == Type::f32 && !call.nodes.front().attributes.flag("tf32");
+  if (is_strict && (last == "tanh" || last == "gelu"))
+    throw Declined("its " + last + " is only known to be as exact as 16 bits are");
+}
+
 // The first numbers are for a graph's nodes one after another, or a layer's fixed function. The engines follow.
 class Candidates {
  public:
@@ -169,6 +177,7 @@ class Cudnn final : public Provider {
   Prepared prepare(const Call& given, ProviderContext& context) override {
     if (given.nodes.empty()) throw Declined("it has no such operation");
     check_tuning(given, {"algorithm", "engines", "must_fuse"});
+    if (given.attributes.flag("folded")) decline_approximations(given);
     const Call call = reshaped(given);
     Candidates candidates(call, context);
     return choose(call, context, candidates.count(), [&](int number) { return candidates.make(number); });

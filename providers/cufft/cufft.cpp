@@ -51,6 +51,7 @@ Layout layout_of(const Tensor& tensor, int dimensions) {
   return layout;
 }
 
+// cuFFT pads other lengths, and has callbacks for only some of them.
 void check_lengths(const std::vector<Count>& lengths) {
   constexpr Count least_awkward_prime = 127;
   for (Count length : lengths) {

@@ -9,6 +9,8 @@ using Count = long long;
 
 constexpr Count shortest = 1 << 15;
 constexpr Count longest = 1 << 20;
+constexpr Count best_cols = 1024;
+constexpr Count least_rows = 64;
 
 std::string number(Count value) { return std::to_string(value) + "U"; }
 
@@ -19,7 +21,7 @@ class TwoPasses final : public PreparedCall {
         direction_(call.operation == "fft.forward" ? CUFFT_FORWARD : CUFFT_INVERSE),
         length_(call["in"].extent(-1)),
         count_(call["in"].count()) {
-    const Count rows = Count{1} << (std::countr_zero<std::uint64_t>(length_) / 2);
+    const Count rows = std::max(least_rows, length_ / best_cols);
     const Count cols = length_ / rows;
     const std::string turn =
         "float sine, cosine; const unsigned at = index % " + number(length_) + "; sincospif((float)(at / " +

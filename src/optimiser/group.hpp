@@ -58,8 +58,8 @@ struct Group : Layout {
   explicit Group(Piece& piece);
 
   Footprint footprint;
-  std::vector<Place> dead{};  // What it writes that nothing reads afterwards.
-  double seconds_saved = 0;   // By what is recomputed, before the cost of that.
+  std::vector<Place> dead{};           // What it writes that nothing reads afterwards.
+  double seconds_saved = 0;            // By what is recomputed, before the cost of that.
   std::vector<const Piece*> folded{};  // A call and the maps around it, for which its one member stands.
 
   [[nodiscard]] const Piece& first() const { return *members.front().piece; }

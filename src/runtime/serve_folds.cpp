@@ -24,8 +24,9 @@ class Server final : public FoldServer {
  public:
   Server(const GraphSnapshot& graph, std::span<const Region> regions)
       : graph_(graph), backend_(*graph.backend), regions_(regions), setting_(environment("GYRE_FOLD").value_or("")) {
-    if (!setting_.empty() && setting_ != "always" && setting_ != "never")
-      throw Error(text(R"(GYRE_FOLD is "{0}", and can be "always" or "never")", setting_));
+    tries_pairs = setting_ == "pairs";
+    if (!setting_.empty() && setting_ != "always" && setting_ != "never" && !tries_pairs)
+      throw Error(text(R"(GYRE_FOLD is "{0}", and can be "always", "never" or "pairs")", setting_));
   }
 
   void check(const TaskPlan& plan, Fold fold) override {
@@ -50,6 +51,9 @@ class Server final : public FoldServer {
     task.buffers = std::move(offer.folded.buffers);
     task.buffers.push_back(offer.call.task.buffers.back());
     const Call call = placed(task);
+    std::string replaced;
+    for (const TaskPlan* one : offer.tasks())
+      replaced += to_bytes(one->call.provider, one->code ? one->task.analysed->key : digest_of_call(placed(one->task)));
 
     const std::scoped_lock lock(provider_mutex());
     std::vector<std::string> reasons;
@@ -57,8 +61,7 @@ class Server final : public FoldServer {
       try {
         const Digest key =
             digest_of(std::string(GYRE_SOURCE_DIGEST), backend_.info().name, backend_.info().processors,
-                      provider->name(), provider->version(), digest_of_call(call), offer.call.call.provider,
-                      digest_of_call(placed(offer.call.task)), offer.map.task.analysed->key, is_forced());
+                      provider->name(), provider->version(), digest_of_call(call), replaced, is_forced());
         adopt(plan, *provider, call, offer, key);
         return plan;
       } catch (const InternalError&) {

@@ -63,8 +63,12 @@ class StandIn {
     return bound;
   }
 
-  [[nodiscard]] BoundLaunch launch(const TaskPlan& plan, const Launch& launch, const LoadedKernel& kernel) const {
-    BoundLaunch bound{.loaded = &kernel, .kernel = launch.kernel, .extents = launch.extents};
+  [[nodiscard]] BoundLaunch launch(const TaskPlan& plan, Backend& backend) const {
+    const auto& launch = std::get<Launch>(plan.steps.steps.front().action);
+    std::atomic<std::size_t> compiled = 0;
+    // The task's code keeps it loaded.
+    const auto kernel = plan.code->load(backend, launch.kernel, *plan.steps.kernels[launch.kernel], compiled);
+    BoundLaunch bound{.loaded = kernel.get(), .kernel = launch.kernel, .extents = launch.extents};
     std::vector<std::byte*> buffers;
     for (const Place& place : plan.task.buffers) buffers.push_back(address_of(place));
     arguments_of(plan.task).fill(bound.values, launch, buffers, nullptr);
@@ -107,16 +111,17 @@ bool treats_nan_alike(Backend& backend, const TaskPlan& folded, bool keeps_nan) 
 
 FoldTimes time_fold(Backend& backend, const TaskPlan& folded, const Offer& offer) {
   const Type type = result_of(folded).type;
-  const StandIn memory(backend, {&folded, &offer.call, &offer.map}, [&](void* start, std::size_t bytes) {
+  llvm::SmallVector<const TaskPlan*> all = offer.tasks();
+  all.push_back(&folded);
+  const StandIn memory(backend, all, [&](void* start, std::size_t bytes) {
     fill_with_noise(backend,
                     {.type = type, .shape = {static_cast<std::int64_t>(bytes / size_of(type))}, .strides = {1}}, start);
   });
-  const auto& launch = std::get<Launch>(offer.map.steps.steps.front().action);
-  std::atomic<std::size_t> compiled = 0;
-  const auto kernel = offer.map.code->load(backend, launch.kernel, *offer.map.steps.kernels[launch.kernel], compiled);
-  std::array<Candidate, 2> ways{Candidate{memory.call(offer.call), memory.launch(offer.map, launch, *kernel)},
-                                Candidate{memory.call(folded)}};
-  if (offer.map_is_first) std::ranges::reverse(ways[0]);
+  std::array<Candidate, 2> ways;
+  for (const TaskPlan* plan : all) {
+    Candidate& way = ways[plan == &folded ? 1 : 0];
+    plan->code ? way.emplace_back(memory.launch(*plan, backend)) : way.emplace_back(memory.call(*plan));
+  }
   const std::vector<double> times = time_candidates(backend, ways);
   if (!std::isfinite(times[0] + times[1])) throw Declined("it could not be timed");
   return {.apart = times[0], .folded = times[1]};

@@ -244,8 +244,9 @@ TEST(Modules, ThatCannotBeUsedAreListedAndDisableNothingElse) {
                                   {{"GYRE_PROVIDER_PATH", "/missing::" + folder.path().string()}})
                               .wait();
   EXPECT_EQ(outcome.status, 0);
-  EXPECT_TRUE(says(outcome.output, {"odd on cpu", "text.so: ", "plain.so: it does not export gyre_provider",
-                                    "future.so: it was built for version 2", "blas on cpu"}));
+  EXPECT_TRUE(says(outcome.output,
+                   {"odd on cpu", "text.so: ", "plain.so: it does not export gyre_provider",
+                    "future.so: it was built for version " + std::to_string(provider_version + 1), "blas on cpu"}));
   EXPECT_TRUE(fails_with({"version 0"}, [] { register_provider("cpu", "odd", std::make_shared<Choosing>(), 0); }));
 }
 

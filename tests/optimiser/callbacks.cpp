@@ -6,6 +6,7 @@
 #include <gyre/fft.hpp>
 #include <gyre/prebuilt.hpp>
 #include <gyre/provider.hpp>
+#include <thread>
 
 #include "optimiser/fold_fixture.hpp"
 
@@ -40,7 +41,9 @@ std::string copy_in_c(const Call& call, const std::string& qualifier) {
 class Copy final : public PreparedCall {
  public:
   explicit Copy(const Call& call) : bytes_(call["in"].count() * size_of(call["in"].type)) {
-    if (!call.attributes.flag("folded")) return;
+    const std::size_t callbacks = call.attributes.count("load") + call.attributes.count("store");
+    if (call.attributes.flag("likes_pairs")) delay_ = std::chrono::milliseconds(std::array{30, 90, 0}.at(callbacks));
+    if (callbacks == 0) return;
     const std::string source = folder_.path() / "copy.cpp";
     const std::string library = folder_.path() / "copy.so";
     write_file(source, cuda_on_the_host + copy_in_c(call, "extern \"C\""));
@@ -51,12 +54,14 @@ class Copy final : public PreparedCall {
   }
 
   void run(const RunArguments& arguments) override {
+    std::this_thread::sleep_for(delay_);
     if (copy_ == nullptr) std::copy_n(arguments.at<char>(0), bytes_, arguments.at<char>(1));
     if (copy_ != nullptr) copy_(arguments.tensors.data(), arguments.values.data());
   }
 
  private:
   std::size_t bytes_;
+  std::chrono::milliseconds delay_{};
   TemporaryFolder folder_;
   void (*copy_)(void* const* tensors, const std::uint64_t* values) = nullptr;
 };
@@ -229,6 +234,26 @@ TEST_P(EmittedC, TakesAMapOnEachSideWithBuffersAndParams) {
   first.set(-1);
   folded.execute();
   EXPECT_FLOAT_EQ(y.back(), -3 * reals[0] * reals[3]);
+}
+
+TEST_P(EmittedC, IsTakenOnlyWhereItIsFaster) {
+  std::vector<float> x = random<float>(1 << 19);
+  std::vector<float> y(x.size());
+  const auto add_tasks = [&](const char* setting) {
+    set_folding(setting);
+    const Temp<float> a = graph.temp<float>(x.size());
+    const Temp<float> b = graph.temp<float>(x.size());
+    LibraryCall call = copy(a, b);
+    call.set("likes_pairs", std::int64_t{1});
+    graph.task("before", scale<float>, x, a, 2.0F)
+        .library_task("copy", call)
+        .task("after", scale<float>, b, b, Param(3.0F))
+        .task("last", scale<float>, b, y, 0.5F);
+  };
+  add_tasks("");
+  expect_apart(y, "it is slower, at");
+  add_tasks("pairs");
+  EXPECT_TRUE(says(check(y), {"a load callback", "a store callback"}));
 }
 
 TEST_P(EmittedC, LeavesWhatIsNoMap) {

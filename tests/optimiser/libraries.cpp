@@ -77,8 +77,7 @@ class Epilogue : public FoldTest {
   template <class Function>
   void expect_activation(Function activate, const std::string& name) {
     add_layer(f, activate);
-    expect_folded(f.y, R"(folded "g.bias", "g.map" into "g.gemm": an epilogue of bias and )" + name,
-                  name == "gelu" ? Tolerance{.epsilons = 8192} : Tolerance{.epsilons = 64});
+    expect_folded(f.y, R"(folded "g.bias", "g.map" into "g.gemm": an epilogue of bias and )" + name, {.epsilons = 256});
   }
 
   template <class Function>

@@ -49,7 +49,9 @@ class FormulaReader {
 
   Formula read_result() {
     const auto stores = to_vector(make_filter_range(make_pointer_range(function_.front()), IsaPred<StoreInst>));
-    if (function_.size() != 1 || stores.size() != 1) throw NoFormula();
+    if (function_.size() != 1 || stores.size() != 1 ||
+        stores.front()->getOperand(1) != function_.getArg(ElementFunction::element))
+      throw NoFormula();
     return read(stores.front()->getOperand(0), recipe_.type);
   }
 

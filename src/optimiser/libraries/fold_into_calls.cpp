@@ -31,41 +31,56 @@ class Folder {
   Folder(Groups& groups, const Liveness& live, const OptimiserContext& context, std::deque<Piece>& calls)
       : groups_(groups), live_(live), context_(context), calls_(calls) {}
 
-  /// Gives the call's place afterwards.
-  std::size_t fold_neighbour(std::size_t number, bool map_is_first) {
+  /// Takes all or none of those maps, of which one after the call is listed first. Gives the call's place afterwards.
+  std::size_t fold_neighbours(std::size_t number, llvm::ArrayRef<bool> are_first) {
     Group& group = groups_[number];
+    if (!group.first().tasks.front().call.prepared) return number;
     const BoundTask& task = group.first().task();
-    if (!task.record->library || !group.first().tasks.front().call.prepared) return number;
     const LibraryCall& library = *task.record->library;
-    const std::optional<Opening> opening = find_opening(library.call(), map_is_first);
-    if (!opening) return number;
-    const Place place = places_of(library, task.buffers)[opening->tensor];
-    const std::optional<std::size_t> neighbour = find_neighbour(number, place, map_is_first);
-    if (!neighbour) return number;
+    llvm::SmallVector<Neighbour, 2> maps;
+    llvm::SmallVector<std::string, 2> names;
+    for (const bool is_first : are_first) {
+      const std::optional<Opening> opening = find_opening(library.call(), is_first);
+      if (!opening) return number;
+      const Place place = places_of(library, task.buffers)[opening->tensor];
+      const std::optional<std::size_t> found = find_neighbour(number, place, is_first);
+      if (!found) return number;
+      maps.push_back({*found, is_first, *opening, place});
+      names.push_back(names_of(groups_[*found]));
+    }
 
     const Piece& original = group.folded.empty() ? group.first() : *group.folded.front();
-    const std::string subject = text("{0} into \"{1}\"", names_of(groups_[*neighbour]), original.name());
     try {
-      calls_.push_back(make_piece(fold(number, *neighbour, *opening, place)));
+      calls_.push_back(make_piece(fold(number, maps)));
     } catch (const InternalError&) {
       throw;
     } catch (const Refusal& refusal) {
-      context_.notes.insert(text("not folded {0}: {1}", subject, llvm::StringRef(refusal.what()).split('\n').first));
+      context_.notes.insert(text("not folded {0} into \"{1}\": {2}", llvm::join(llvm::reverse(names), " and "),
+                                 original.name(), llvm::StringRef(refusal.what()).split('\n').first));
       return number;
     }
     Piece& call = calls_.back();
-    context_.notes.insert(text("folded {0}: {1}, on {2}", subject,
-                               describe(call.task().record->library->call(), opening->fold, map_is_first),
-                               call.tasks.front().call.provider));
     if (group.folded.empty()) group.folded.push_back(&original);
-    for (const Member& member : groups_[*neighbour].members) group.folded.push_back(member.piece);
+    for (const auto [map, name] : llvm::zip(maps, names)) {
+      context_.notes.insert(text("folded {0} into \"{1}\": {2}, on {3}", name, original.name(),
+                                 describe(call.task().record->library->call(), map.opening.fold, map.is_first),
+                                 call.tasks.front().call.provider));
+      for (const Member& member : groups_[map.group].members) group.folded.push_back(member.piece);
+    }
     group.members.front().piece = &call;
     group.footprint = call.footprint;
-    groups_.erase(groups_.begin() + static_cast<std::ptrdiff_t>(*neighbour));
-    return map_is_first ? number - 1 : number;
+    for (const Neighbour& map : maps) groups_.erase(groups_.begin() + static_cast<std::ptrdiff_t>(map.group));
+    return are_first.back() ? number - 1 : number;
   }
 
  private:
+  struct Neighbour {
+    std::size_t group;
+    bool is_first;
+    Opening opening;
+    Place place;
+  };
+
   // The kernel that is the first to read the call's result, or the last to write its input.
   [[nodiscard]] std::optional<std::size_t> find_neighbour(std::size_t call, const Place& place, bool is_first) const {
     const std::size_t reach = std::min(search_distance, is_first ? call : groups_.size() - 1 - call);
@@ -104,28 +119,37 @@ class Folder {
     return make_piece(*std::move(plan));
   }
 
-  TaskPlan fold(std::size_t call, std::size_t map, const Opening& opening, const Place& place) {
-    const TaskPlan& plan = groups_[call].first().tasks.front();
-    const Call& library = plan.task.record->library->call();
-    context_.folds->check(plan, opening.fold);
-    const bool map_is_first = map < call;
-    const std::size_t last = std::max(map, call);
-    for (std::size_t between = std::min(map, call) + 1; between < last; ++between) {
-      const Group& other = groups_[between];
-      if (other.blocks(groups_[map].footprint)) refuse(names_of(other) + " must come between them");
+  // `task` is the call, with what has been folded into it so far.
+  [[nodiscard]] bool is_dead(const BoundTask& task, std::size_t call, const Neighbour& map) const {
+    if (!map.is_first) return !is_live(map.place, map.group);
+    const LibraryCall& library = *task.record->library;
+    for (const auto [number, tensor, place] :
+         llvm::enumerate(library.call().tensors, places_of(library, task.buffers))) {
+      if (std::cmp_not_equal(number, map.opening.tensor) && tensor.use != Use::write && place.meets(map.place))
+        return false;
     }
-    const auto reads_it = [&](const auto& entry) {
-      const auto& [number, tensor, its_place] = entry;
-      return std::cmp_not_equal(number, opening.tensor) && tensor.use != Use::write && its_place.meets(place);
-    };
-    const std::vector<Place> places = places_of(*plan.task.record->library, plan.task.buffers);
-    const bool is_dead = map_is_first ? llvm::none_of(llvm::enumerate(library.tensors, places), reads_it) &&
-                                            (covers(plan.steps.footprint.overwritten, place) || !is_live(place, last))
-                                      : !is_live(place, last);
-    const Piece piece = as_one_piece(groups_[map]);
-    const Meeting meeting{piece, library.tensors[opening.tensor], place, map_is_first, is_dead};
-    return context_.folds->serve(
-        {opening.fold, rewrite_call(plan.task, opening, meeting), plan, piece.tasks.front(), map_is_first});
+    return covers(groups_[call].footprint.overwritten, map.place) || !is_live(map.place, call);
+  }
+
+  TaskPlan fold(std::size_t call, llvm::ArrayRef<Neighbour> maps) {
+    Offer offer{.fold = maps.front().opening.fold, .folded = {}, .call = groups_[call].first().tasks.front()};
+    context_.folds->check(offer.call, offer.fold);
+    BoundTask task = offer.call.task;
+    std::deque<Piece> pieces;
+    for (const Neighbour& map : maps) {
+      for (std::size_t between = std::min(map.group, call) + 1; between < std::max(map.group, call); ++between) {
+        const Group& other = groups_[between];
+        if (other.blocks(groups_[map.group].footprint)) refuse(names_of(other) + " must come between them");
+      }
+      const Piece& piece = pieces.emplace_back(as_one_piece(groups_[map.group]));
+      (map.is_first ? offer.before : offer.after) = &piece.tasks.front();
+      const Tensor& tensor = task.record->library->call().tensors[map.opening.tensor];
+      offer.folded =
+          rewrite_call(task, map.opening, {piece, tensor, map.place, map.is_first, is_dead(task, call, map)});
+      task.record = &offer.folded.record;
+      task.buffers = offer.folded.buffers;
+    }
+    return context_.folds->serve(std::move(offer));
   }
 
   Groups& groups_;
@@ -139,8 +163,10 @@ class Folder {
 void fold_into_calls(Groups& groups, const Liveness& live, const OptimiserContext& context, std::deque<Piece>& calls) {
   if (context.folds == nullptr) return;
   Folder folder(groups, live, context, calls);
+  for (std::size_t number = 0; context.folds->tries_pairs && number < groups.size(); ++number)
+    number = folder.fold_neighbours(number, {false, true});
   for (std::size_t number = 0; number < groups.size(); ++number)
-    number = folder.fold_neighbour(folder.fold_neighbour(number, false), true);
+    number = folder.fold_neighbours(folder.fold_neighbours(number, {false}), {true});
 }
 
 }  // namespace gyre

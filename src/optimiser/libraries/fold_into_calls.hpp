@@ -14,8 +14,12 @@ struct Offer {
   FoldedCall folded;
   // What it would replace.
   const TaskPlan& call;
-  const TaskPlan& map;
-  bool map_is_first = false;
+  const TaskPlan* before = nullptr;
+  const TaskPlan* after = nullptr;
+
+  [[nodiscard]] llvm::SmallVector<const TaskPlan*> tasks() const {
+    return llvm::to_vector(llvm::make_filter_range(std::array{before, &call, after}, std::identity()));
+  }
 };
 
 /// The providers and the device, which the optimiser does not reach itself. Both methods throw a `Refusal` for no.
@@ -29,6 +33,9 @@ class FoldServer {
   /// Whether an offer is worth working out.
   virtual void check(const TaskPlan& call, Fold fold) = 0;
   virtual TaskPlan serve(Offer offer) = 0;
+
+  /// The maps on both sides of a call are first offered together, which may pay where neither does alone.
+  bool tries_pairs = false;
 };
 
 /// `live` is what is read after all groups. The new calls are put in `calls`.

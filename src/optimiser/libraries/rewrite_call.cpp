@@ -181,6 +181,7 @@ std::optional<Opening> find_opening(const Call& call, bool map_is_first) {
   }
   if (call.find("in") < 0 || call.find("out") < 0 || call["in"].use != Use::read || call["out"].use != Use::write)
     return std::nullopt;
+  if (call.attributes.contains(map_is_first ? "load" : "store")) return std::nullopt;
   return Opening{Fold::callbacks, call.find(map_is_first ? "in" : "out")};
 }
 
