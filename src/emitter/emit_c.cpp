@@ -95,8 +95,8 @@ class Emitter {
     Type* type = constant.getType();
     if (type->isAggregateType() || type->isVectorTy()) {
       Scalars all;
-      for (unsigned number = 0; const Constant* element = constant.getAggregateElement(number); ++number)
-        append_range(all, spell(*element));
+      for (unsigned number = 0; constant.getAggregateElement(number) != nullptr; ++number)
+        append_range(all, spell(*constant.getAggregateElement(number)));
       return all;
     }
     APInt bits(width_of(type), 0);

@@ -12,35 +12,41 @@
 namespace gyre {
 namespace {
 
-constexpr std::uint32_t calls_in_a_run = 4;
+using Clock = std::chrono::steady_clock;
+
+constexpr int calls_in_a_turn = 8;
+constexpr std::chrono::milliseconds longest_turn(3);
 constexpr int least_rounds = 5;
 constexpr int most_rounds = 41;
 constexpr std::chrono::milliseconds time_for_more_rounds(50);
 constexpr double hopeless_ratio = 1.25;
 constexpr double failed = std::numeric_limits<double>::infinity();
 
+// As a plan runs it: replayed where it can be, and with the time that launching it takes.
 class Trial {
  public:
   Trial(Backend& backend, Queue& queue, const Candidate& candidate)
-      : queue_(queue), candidate_(candidate), steps_(calls_in_a_run * candidate.size()), operations_(steps_.size()) {
-    issue();  // Libraries load their kernels when they are first used.
-    queue.wait();
+      : queue_(queue), steps_(candidate.size()), operations_(candidate.size()) {
     for (const auto [number, step, operation] : llvm::enumerate(steps_, operations_)) {
       if (number != 0) step.after = {static_cast<std::uint32_t>(number - 1)};
       operation.step = &step;
-      std::visit([&](const auto& action) { operation.action = action; }, candidate[number % candidate.size()]);
+      std::visit([&](const auto& action) { operation.action = action; }, candidate[number]);
     }
+    issue();  // Libraries load their kernels when they are first used.
+    queue.wait();
     if (llvm::all_of(operations_, [&](const Operation& one) { return backend.can_record(one); }))
       recording_ = backend.record(operations_, 0, queue);
   }
 
-  void run(Event& start, Event& end) {
-    queue_.record(start);
-    recording_ ? recording_->replay(queue_, nullptr) : issue();
-    queue_.record(end);
-    end.wait();
-    const double seconds = end.seconds_since(start) / (recording_ ? calls_in_a_run : 1);
-    sorted_.insert(std::ranges::upper_bound(sorted_, seconds), seconds);
+  void take_turn() {
+    const auto end = Clock::now() + longest_turn;
+    for (int call = 0; call < calls_in_a_turn && (call == 0 || Clock::now() < end); ++call) {
+      const auto start = Clock::now();
+      recording_ ? recording_->replay(queue_, nullptr) : issue();
+      queue_.wait();
+      const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
+      sorted_.insert(std::ranges::upper_bound(sorted_, seconds), seconds);
+    }
   }
 
   // Not a mean, which one interruption of the fastest would spoil.
@@ -48,14 +54,13 @@ class Trial {
 
  private:
   void issue() {
-    for (const auto& action : candidate_) {
-      const auto* call = std::get_if<BoundCall>(&action);
-      call != nullptr ? queue_.call(*call) : queue_.launch(std::get<BoundLaunch>(action), false);
+    for (const Operation& operation : operations_) {
+      const auto* call = std::get_if<BoundCall>(&operation.action);
+      call != nullptr ? queue_.call(*call) : queue_.launch(std::get<BoundLaunch>(operation.action), false);
     }
   }
 
   Queue& queue_;
-  const Candidate& candidate_;
   std::vector<Step> steps_;
   std::vector<Operation> operations_;
   std::unique_ptr<Recording> recording_;
@@ -115,7 +120,6 @@ std::optional<std::size_t> find_fastest(Backend& backend, const Call& call,
 
 std::vector<double> time_candidates(Backend& backend, std::span<const Candidate> candidates) {
   const std::unique_ptr<Queue> queue = backend.create_queue(std::nullopt);
-  const std::array events{backend.create_event(true), backend.create_event(true)};
   std::vector<std::optional<Trial>> trials(candidates.size());
   std::vector<double> times(candidates.size());
   // In turns, so that a drift in the clock's speed hits all alike.
@@ -124,8 +128,8 @@ std::vector<double> time_candidates(Backend& backend, std::span<const Candidate>
     for (const auto [candidate, trial, time] : llvm::zip(candidates, trials, times)) {
       if (time > best * hopeless_ratio || time == failed) continue;
       try {
-        if (!trial) trial.emplace(backend, *queue, candidate).run(*events[0], *events[1]);
-        trial->run(*events[0], *events[1]);
+        if (!trial) trial.emplace(backend, *queue, candidate).take_turn();
+        trial->take_turn();
         time = trial->lower_median();
       } catch (const KernelFault&) {
         time = failed;
@@ -133,9 +137,8 @@ std::vector<double> time_candidates(Backend& backend, std::span<const Candidate>
     }
   };
   for (int round = 0; round < least_rounds; ++round) run_round();
-  const auto deadline = std::chrono::steady_clock::now() + time_for_more_rounds;
-  for (int round = least_rounds; round < most_rounds && std::chrono::steady_clock::now() < deadline; ++round)
-    run_round();
+  const auto deadline = Clock::now() + time_for_more_rounds;
+  for (int round = least_rounds; round < most_rounds && Clock::now() < deadline; ++round) run_round();
   return times;
 }
 

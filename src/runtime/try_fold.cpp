@@ -1,6 +1,7 @@
 #include "runtime/try_fold.hpp"
 
 #include <llvm/ADT/APFloat.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 
 #include "planner/plan_call.hpp"
 #include "runtime/code_cache.hpp"
@@ -69,8 +70,7 @@ class StandIn {
     // The task's code keeps it loaded.
     const auto kernel = plan.code->load(backend, launch.kernel, *plan.steps.kernels[launch.kernel], compiled);
     BoundLaunch bound{.loaded = kernel.get(), .kernel = launch.kernel, .extents = launch.extents};
-    std::vector<std::byte*> buffers;
-    for (const Place& place : plan.task.buffers) buffers.push_back(address_of(place));
+    const auto buffers = llvm::map_to_vector(plan.task.buffers, [&](const Place& place) { return address_of(place); });
     arguments_of(plan.task).fill(bound.values, launch, buffers, nullptr);
     return bound;
   }

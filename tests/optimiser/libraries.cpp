@@ -160,7 +160,7 @@ TEST_P(Epilogue, WorksInPlaceAndOnTopOfTheCallsOwn) {
   const auto two_loops = [](Out<float> y) {
     for (auto i : parallel(y.size())) y[i] *= 2;
     for (auto i : parallel(y.size())) {
-      if (y[i] < 0) y[i] = 0;
+      if (y[i] < 0) y[i] = 0;  // NOLINT(readability-use-std-min-max): the store is conditional.
     }
   };
   multiply(f, f.y, {.beta = 0.5});
