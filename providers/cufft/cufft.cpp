@@ -2,15 +2,9 @@
 
 #include <optional>
 
-#include "common/cudart.hpp"
+#include "cufft/two_passes.hpp"
 
 namespace gyre::providers {
-
-template <>
-std::string meaning_of(cufftResult status) {
-  if (status == CUFFT_ALLOC_FAILED) return "it ran out of memory";
-  return status == CUFFT_INVALID_SIZE ? "it does not take this size" : "see cufftResult " + std::to_string(status);
-}
 
 namespace {
 
@@ -57,22 +51,22 @@ Layout layout_of(const Tensor& tensor, int dimensions) {
   return layout;
 }
 
-class Handle {
- public:
-  Handle() { check(cufftCreate(&handle_), "cufftCreate"); }
-  Handle(const Handle&) = delete;
-  Handle& operator=(const Handle&) = delete;
-  ~Handle() { cufftDestroy(handle_); }
-
-  operator cufftHandle() const { return handle_; }
-
- private:
-  cufftHandle handle_ = 0;
-};
+// cuFFT pads other lengths, and has callbacks for only some of them.
+void check_lengths(const std::vector<Count>& lengths) {
+  constexpr Count least_awkward_prime = 127;
+  for (Count length : lengths) {
+    if (length == 1) throw Declined("a transform of length 1 has no kernel for a callback");
+    for (Count factor = 2; factor < least_awkward_prime; ++factor) {
+      while (length % factor == 0) length /= factor;
+    }
+    if (length != 1) throw Declined("callbacks need lengths whose prime factors are below 127");
+  }
+}
 
 class Transform final : public PreparedCall {
  public:
-  explicit Transform(const Call& call) : direction_(call.operation == "fft.forward" ? CUFFT_FORWARD : CUFFT_INVERSE) {
+  Transform(const Call& call, ProviderContext& context)
+      : direction_(call.operation == "fft.forward" ? CUFFT_FORWARD : CUFFT_INVERSE) {
     const Tensor& in = call["in"];
     const Tensor& out = call["out"];
     const Tensor& signal = direction_ == CUFFT_FORWARD ? in : out;
@@ -84,6 +78,12 @@ class Transform final : public PreparedCall {
     Layout to = layout_of(out, dimensions);
     const bool is_packed = in.is_packed() && out.is_packed();
 
+    if (call.attributes.flag("folded")) {
+      check_lengths(lengths);
+      callbacks_.emplace(call, context);
+      for (const Side side : {Side::load, Side::store})
+        callbacks_->attach(plan_, side, Callbacks::own_work(call, side));
+    }
     check(cufftSetAutoAllocation(plan_, 0), "cufftSetAutoAllocation");
     check(cufftXtMakePlanMany(plan_, dimensions, lengths.data(), is_packed ? nullptr : from.embed.data(), from.stride,
                               from.distance, data_type(in.type), is_packed ? nullptr : to.embed.data(), to.stride,
@@ -106,6 +106,7 @@ class Transform final : public PreparedCall {
     void* in = input_ ? workspace + input_->offset : arguments.tensors[0];
     void* out = output_ ? workspace + output_->offset : arguments.tensors[1];
     if (input_) queue_copy(in, arguments.tensors[0], input_->bytes, stream_of(arguments));
+    if (callbacks_) callbacks_->pass(arguments);
     check(cufftSetStream(plan_, stream_of(arguments)), "cufftSetStream");
     if (has_work_area_) check(cufftSetWorkArea(plan_, workspace), "cufftSetWorkArea");
     check(cufftXtExec(plan_, in, out, direction_), "cufftXtExec");
@@ -125,6 +126,7 @@ class Transform final : public PreparedCall {
     return staged;
   }
 
+  std::optional<Callbacks> callbacks_;  // The plan uses their code.
   Handle plan_;
   int direction_;
   bool has_work_area_ = false;
@@ -135,11 +137,15 @@ class Transform final : public PreparedCall {
 class Cufft final : public Provider {
  public:
   [[nodiscard]] std::string name() const override { return "nvidia/cufft"; }
+  [[nodiscard]] bool takes(Fold fold) const override { return fold == Fold::callbacks; }
   [[nodiscard]] std::string version() const override { return version_from(cufftGetProperty); }
 
-  std::unique_ptr<PreparedCall> prepare(const Call& call, ProviderContext& /*context*/) override {
+  std::unique_ptr<PreparedCall> prepare(const Call& call, ProviderContext& context) override {
     if (call.operation != "fft.forward" && call.operation != "fft.inverse") throw Declined("it has no such operation");
-    return std::make_unique<Transform>(call);
+    const auto make = [&](int number) -> std::unique_ptr<PreparedCall> {
+      return number == 0 ? std::make_unique<Transform>(call, context) : in_two_passes(call, context);
+    };
+    return call.attributes.flag("folded") && suits_two_passes(call) ? context.fastest(2, make) : make(0);
   }
 };
 

@@ -12,6 +12,8 @@ namespace gyre {
 /// Lines for `Plan::explain`, each once.
 using Notes = llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>>;
 
+class FoldServer;
+
 struct OptimiserContext {
   const DeviceTraits& device;
   const Choices& choices;
@@ -19,6 +21,7 @@ struct OptimiserContext {
   /// Analyses and plans each. One that the compiler refuses comes back empty.
   llvm::function_ref<std::vector<std::optional<TaskPlan>>(std::vector<Fusion>)> plan;
   Notes& notes;
+  FoldServer* folds = nullptr;  // Null if there is no device, and so no provider.
 };
 
 std::vector<TaskPlan> optimise(std::vector<TaskPlan> tasks, const OptimiserContext& context);

@@ -12,6 +12,7 @@
 #include "planner/schedule.hpp"
 #include "runtime/nvtx.hpp"
 #include "runtime/prepare_task.hpp"
+#include "runtime/serve_folds.hpp"
 #include "support/environment.hpp"
 #include "support/refusal.hpp"
 #include "support/text.hpp"
@@ -184,6 +185,7 @@ std::vector<TaskPlan> PlannedGraph::optimise_graphs(std::vector<TaskPlan> plans)
     notes_.back().insert_range(llvm::make_filter_range(refusals, std::not_fn(&std::string::empty)));
     return fused;
   };
+  const std::unique_ptr<FoldServer> folds = make_fold_server(graph, users);
   std::vector<TaskPlan> all;
   for (auto& [name, first, end] : llvm::drop_begin(entries, entries.size() > 1 ? 1 : 0)) {
     const auto from = std::make_move_iterator(plans.begin());
@@ -191,7 +193,7 @@ std::vector<TaskPlan> PlannedGraph::optimise_graphs(std::vector<TaskPlan> plans)
     Notes& notes = notes_.emplace_back();
     std::vector<TaskPlan> own(from + first, from + end);
     if (graph.options.fuse && choices.fuses)
-      own = optimise(std::move(own), {graph.traits, choices, users, plan, notes});
+      own = optimise(std::move(own), {graph.traits, choices, users, plan, notes, folds.get()});
     for (TaskPlan& task : own) {
       const auto found = choices.launches.find(task.task.record->name);
       if (found != choices.launches.end() && takes_launch_choice(task.task)) reshape(graph, task, found->second);

@@ -38,6 +38,8 @@ struct GraphSnapshot {
   Backend* backend;                    // Null if the graph is only looked at.
   /// By task. A call may have a state, such as a generator's, so it is prepared again only if it has changed.
   mutable std::vector<std::pair<Digest, ServedCall>> calls;
+  /// The same for those with maps folded in, by name.
+  mutable std::map<std::string, std::pair<Digest, ServedCall>> folded_calls;
 
   std::vector<Choices> choices;  // By graph.
 

@@ -82,6 +82,8 @@ class Context final : public ProviderContext {
   std::string reason_ = "it has no algorithm for these types and shapes";
 };
 
+}  // namespace
+
 ServedCall ask(Provider& provider, Backend& backend, const Call& call) {
   std::unique_ptr<PreparedCall> prepared;
   Context context(backend, call, provider);
@@ -90,8 +92,6 @@ ServedCall ask(Provider& provider, Backend& backend, const Call& call) {
   const auto destroy = [&backend](PreparedCall* done) { backend.make_current([&] { delete done; }); };
   return {.provider = provider.name(), .prepared = {prepared.release(), destroy}, .held_bytes = context.held_bytes()};
 }
-
-}  // namespace
 
 Digest digest_of_call(const Call& call) {
   std::string bytes = to_bytes(call.operation, plain(call.attributes), plain(call.tuning));

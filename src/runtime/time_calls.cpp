@@ -22,6 +22,53 @@ constexpr std::chrono::milliseconds time_for_more_rounds(50);
 constexpr double hopeless_ratio = 1.25;
 constexpr double failed = std::numeric_limits<double>::infinity();
 
+// As a plan runs it: replayed where it can be, and with the time that launching it takes.
+class Trial {
+ public:
+  Trial(Backend& backend, Queue& queue, const Candidate& candidate)
+      : queue_(queue), steps_(candidate.size()), operations_(candidate.size()) {
+    for (const auto [number, step, operation] : llvm::enumerate(steps_, operations_)) {
+      if (number != 0) step.after = {static_cast<std::uint32_t>(number - 1)};
+      operation.step = &step;
+      std::visit([&](const auto& action) { operation.action = action; }, candidate[number]);
+    }
+    issue();  // Libraries load their kernels when they are first used.
+    queue.wait();
+    if (llvm::all_of(operations_, [&](const Operation& one) { return backend.can_record(one); }))
+      recording_ = backend.record(operations_, 0, queue);
+  }
+
+  void take_turn() {
+    const auto end = Clock::now() + longest_turn;
+    for (int call = 0; call < calls_in_a_turn && (call == 0 || Clock::now() < end); ++call) {
+      const auto start = Clock::now();
+      recording_ ? recording_->replay(queue_, nullptr) : issue();
+      queue_.wait();
+      const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
+      sorted_.insert(std::ranges::upper_bound(sorted_, seconds), seconds);
+    }
+  }
+
+  // Not a mean, which one interruption of the fastest would spoil.
+  [[nodiscard]] double lower_median() const { return sorted_[(sorted_.size() - 1) / 2]; }
+
+ private:
+  void issue() {
+    for (const Operation& operation : operations_) {
+      const auto* call = std::get_if<BoundCall>(&operation.action);
+      call != nullptr ? queue_.call(*call) : queue_.launch(std::get<BoundLaunch>(operation.action), false);
+    }
+  }
+
+  Queue& queue_;
+  std::vector<Step> steps_;
+  std::vector<Operation> operations_;
+  std::unique_ptr<Recording> recording_;
+  std::vector<double> sorted_;
+};
+
+}  // namespace
+
 // Numbers near 1 of either sign, in any floating-point type: zeros would draw less power than real data, and run
 // faster.
 void fill_with_noise(Backend& backend, const Tensor& tensor, void* memory) {
@@ -38,40 +85,6 @@ void fill_with_noise(Backend& backend, const Tensor& tensor, void* memory) {
   for (std::size_t done = 0; done < bytes; done += piece)
     copy_now(backend, {static_cast<std::byte*>(memory) + done, noise.data(), std::min(piece, bytes - done), true});
 }
-
-// As a plan runs it: replayed where it can be, and with the time that launching it takes.
-class Trial {
- public:
-  Trial(Backend& backend, Queue& queue, const BoundCall& call)
-      : queue_(queue), operation_{.step = &step_, .action = call} {
-    queue.call(call);  // Libraries load their kernels when they are first used.
-    queue.wait();
-    if (backend.can_record(operation_)) recording_ = backend.record({&operation_, 1}, 0, queue);
-  }
-
-  void take_turn() {
-    const auto end = Clock::now() + longest_turn;
-    for (int call = 0; call < calls_in_a_turn && (call == 0 || Clock::now() < end); ++call) {
-      const auto start = Clock::now();
-      recording_ ? recording_->replay(queue_, nullptr) : queue_.call(std::get<BoundCall>(operation_.action));
-      queue_.wait();
-      const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
-      sorted_.insert(std::ranges::upper_bound(sorted_, seconds), seconds);
-    }
-  }
-
-  // Not a mean, which one interruption of the fastest would spoil.
-  [[nodiscard]] double lower_median() const { return sorted_[(sorted_.size() - 1) / 2]; }
-
- private:
-  Queue& queue_;
-  Step step_{};
-  Operation operation_;
-  std::unique_ptr<Recording> recording_;
-  std::vector<double> sorted_;
-};
-
-}  // namespace
 
 std::optional<std::size_t> find_fastest(Backend& backend, const Call& call,
                                         std::span<const std::unique_ptr<PreparedCall>> candidates) {
@@ -95,7 +108,17 @@ std::optional<std::size_t> find_fastest(Backend& backend, const Call& call,
   } catch (const Error&) {
     return std::nullopt;
   }
+  std::vector<Candidate> calls;
+  for (const auto& candidate : candidates) {
+    bound.prepared = candidate.get();
+    calls.push_back({bound});
+  }
+  const std::vector<double> times = time_candidates(backend, calls);
+  const auto best = std::ranges::min_element(times);
+  return *best != failed ? std::optional<std::size_t>(best - times.begin()) : std::nullopt;
+}
 
+std::vector<double> time_candidates(Backend& backend, std::span<const Candidate> candidates) {
   const std::unique_ptr<Queue> queue = backend.create_queue(std::nullopt);
   std::vector<std::optional<Trial>> trials(candidates.size());
   std::vector<double> times(candidates.size());
@@ -103,13 +126,9 @@ std::optional<std::size_t> find_fastest(Backend& backend, const Call& call,
   const auto run_round = [&] {
     const double best = std::ranges::min(times);
     for (const auto [candidate, trial, time] : llvm::zip(candidates, trials, times)) {
-      if (time > best * hopeless_ratio || time == failed) {
-        time = failed;
-        continue;
-      }
+      if (time > best * hopeless_ratio || time == failed) continue;
       try {
-        bound.prepared = candidate.get();
-        if (!trial) trial.emplace(backend, *queue, bound).take_turn();
+        if (!trial) trial.emplace(backend, *queue, candidate).take_turn();
         trial->take_turn();
         time = trial->lower_median();
       } catch (const KernelFault&) {
@@ -120,8 +139,7 @@ std::optional<std::size_t> find_fastest(Backend& backend, const Call& call,
   for (int round = 0; round < least_rounds; ++round) run_round();
   const auto deadline = Clock::now() + time_for_more_rounds;
   for (int round = least_rounds; round < most_rounds && Clock::now() < deadline; ++round) run_round();
-  const auto best = std::ranges::min_element(times);
-  return *best != failed ? std::optional<std::size_t>(best - times.begin()) : std::nullopt;
+  return times;
 }
 
 }  // namespace gyre
