@@ -4,6 +4,7 @@ namespace gyre {
 namespace {
 
 constexpr std::size_t max_fields = 256;  // Older GPUs take 4 KiB of parameters.
+constexpr double work_in_tiles = 0.25;   // What is left once a thread's iterations share their loads and addresses.
 
 }  // namespace
 
@@ -29,7 +30,7 @@ Group::Group(Piece& piece)
 double Group::seconds(const DeviceTraits& device) const {
   double work = 0;
   for (const Member& member : members) work += member.piece->work * member.piece->iterations();
-  return device.seconds_for(count_bytes(footprint.read) + count_bytes(footprint.written), work);
+  return device.seconds_for(count_bytes(footprint.read) + count_bytes(footprint.written), work * work_in_tiles);
 }
 
 }  // namespace gyre

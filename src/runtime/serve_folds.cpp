@@ -24,9 +24,8 @@ class Server final : public FoldServer {
  public:
   Server(const GraphSnapshot& graph, std::span<const Region> regions)
       : graph_(graph), backend_(*graph.backend), regions_(regions), setting_(environment("GYRE_FOLD").value_or("")) {
-    tries_pairs = setting_ == "pairs";
-    if (!setting_.empty() && setting_ != "always" && setting_ != "never" && !tries_pairs)
-      throw Error(text(R"(GYRE_FOLD is "{0}", and can be "always", "never" or "pairs")", setting_));
+    if (!setting_.empty() && setting_ != "always" && setting_ != "never")
+      throw Error(text(R"(GYRE_FOLD is "{0}", and can be "always" or "never")", setting_));
   }
 
   void check(const TaskPlan& plan, Fold fold) override {

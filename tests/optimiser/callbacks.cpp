@@ -239,20 +239,20 @@ TEST_P(EmittedC, TakesAMapOnEachSideWithBuffersAndParams) {
 TEST_P(EmittedC, IsTakenOnlyWhereItIsFaster) {
   std::vector<float> x = random<float>(1 << 19);
   std::vector<float> y(x.size());
-  const auto add_tasks = [&](const char* setting) {
-    set_folding(setting);
+  const auto add_tasks = [&](bool has_pair) {
+    set_folding("");
     const Temp<float> a = graph.temp<float>(x.size());
     const Temp<float> b = graph.temp<float>(x.size());
-    LibraryCall call = copy(a, b);
+    LibraryCall call = has_pair ? copy(a, b) : copy(x, b);
     call.set("likes_pairs", std::int64_t{1});
-    graph.task("before", scale<float>, x, a, 2.0F)
-        .library_task("copy", call)
+    if (has_pair) graph.task("before", scale<float>, x, a, 2.0F);
+    graph.library_task("copy", call)
         .task("after", scale<float>, b, b, Param(3.0F))
         .task("last", scale<float>, b, y, 0.5F);
   };
-  add_tasks("");
+  add_tasks(false);
   expect_apart(y, "it is slower, at");
-  add_tasks("pairs");
+  add_tasks(true);
   EXPECT_TRUE(says(check(y), {"a load callback", "a store callback"}));
 }
 

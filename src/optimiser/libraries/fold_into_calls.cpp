@@ -163,8 +163,8 @@ class Folder {
 void fold_into_calls(Groups& groups, const Liveness& live, const OptimiserContext& context, std::deque<Piece>& calls) {
   if (context.folds == nullptr) return;
   Folder folder(groups, live, context, calls);
-  for (std::size_t number = 0; context.folds->tries_pairs && number < groups.size(); ++number)
-    number = folder.fold_neighbours(number, {false, true});
+  // The maps on both sides of a call may pay together where neither does alone.
+  for (std::size_t number = 0; number < groups.size(); ++number) number = folder.fold_neighbours(number, {false, true});
   for (std::size_t number = 0; number < groups.size(); ++number)
     number = folder.fold_neighbours(folder.fold_neighbours(number, {false}), {true});
 }

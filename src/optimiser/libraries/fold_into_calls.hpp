@@ -33,9 +33,6 @@ class FoldServer {
   /// Whether an offer is worth working out.
   virtual void check(const TaskPlan& call, Fold fold) = 0;
   virtual TaskPlan serve(Offer offer) = 0;
-
-  /// The maps on both sides of a call are first offered together, which may pay where neither does alone.
-  bool tries_pairs = false;
 };
 
 /// `live` is what is read after all groups. The new calls are put in `calls`.
