@@ -289,6 +289,14 @@ void label(Instruction& instruction, std::uint32_t access) {
   instruction.setMetadata(access_label, MDNode::get(instruction.getContext(), ConstantAsMetadata::get(number)));
 }
 
+void describe_update(const Update& update, bool is_store, std::uint32_t number, Access& access) {
+  access.kind = is_store ? AccessKind::update : AccessKind::update_read;
+  access.combine = update.combine;
+  if (!is_store) return;
+  mark_update(update, number);
+  if (update.load->getParent() == update.store->getParent()) label(*update.load, number);
+}
+
 std::vector<Access> take_claims(Function& task, const TaskSignature& signature, const PointerOrigins& origins,
                                 IterationSpace& space) {
   std::vector<Access> claims;
@@ -339,14 +347,8 @@ void describe_accesses(Function& task, const TaskSignature& signature, LoopStruc
         access.buffers = std::move(buffers);
         access.is_early = early.contains(&instruction);
         access.follows = structure.nest_finished_by(block);
-        if (update != updates.end()) {
-          access.kind = use.writes ? AccessKind::update : AccessKind::update_read;
-          access.combine = update->second.combine;
-          if (use.writes) mark_update(update->second, summary.accesses.size());
-        }
         label(instruction, summary.accesses.size());
-        if (access.kind == AccessKind::update && update->second.load->getParent() == block)
-          label(*update->second.load, summary.accesses.size());
+        if (update != updates.end()) describe_update(update->second, use.writes, summary.accesses.size(), access);
         summary.accesses.push_back(std::move(access));
       }
     }

@@ -61,25 +61,29 @@ class AddressReader {
     std::optional<Spread> a = spread(first, depth + 1);
     if (!a || node.op == Op::resize || (node.op == Op::zext && forms_(first).least >= 0)) return a;
     if (node.op >= Op::zext) return std::nullopt;
-    const NodeId second = is_swapped ? node.a : node.b;
-    const Known constant = node.op == Op::shl ? factor_of(node) : forms_(second).constant();
-    const bool is_positive = constant >= 0 && forms_(first).least >= 0;
-    if (node.op == Op::add || node.op == Op::sub) {
-      const std::optional<Spread> b = spread(second, depth + 1);
-      if (b) a->add(*b, node.op == Op::add ? 1 : -1);
-      return b ? a : b;
-    }
-    if (!constant) return std::nullopt;
-    if (node.op == Op::smin || (node.op == Op::umin && is_positive)) return limited(*a, *constant, true);
-    if (node.op == Op::smax || (node.op == Op::umax && is_positive)) return limited(*a, *constant, false);
-    Spread scaled;
-    scaled.add(*a, *constant);
-    return node.op == Op::mul || node.op == Op::shl ? std::optional(scaled) : std::nullopt;
+    return combined(node, *a, first, is_swapped ? node.a : node.b, depth);
   }
 
   Known size_of(const Access& access) { return forms_(access.size).constant(); }
 
  private:
+  std::optional<Spread> combined(const Node& node, Spread a, NodeId first, NodeId second, int depth) {
+    if (node.op == Op::add || node.op == Op::sub) {
+      const std::optional<Spread> b = spread(second, depth + 1);
+      if (!b) return std::nullopt;
+      a.add(*b, node.op == Op::add ? 1 : -1);
+      return a;
+    }
+    const Known constant = node.op == Op::shl ? factor_of(node) : forms_(second).constant();
+    if (!constant) return std::nullopt;
+    const bool is_positive = *constant >= 0 && forms_(first).least >= 0;
+    if (node.op == Op::smin || (node.op == Op::umin && is_positive)) return limited(a, *constant, true);
+    if (node.op == Op::smax || (node.op == Op::umax && is_positive)) return limited(a, *constant, false);
+    Spread scaled;
+    scaled.add(a, *constant);
+    return node.op == Op::mul || node.op == Op::shl ? std::optional(scaled) : std::nullopt;
+  }
+
   Known factor_of(const Node& shift) {
     const Known bits = forms_(shift.b).constant();
     return bits && *bits >= 0 && *bits < 40 ? Known(std::int64_t{1} << *bits) : std::nullopt;

@@ -39,7 +39,7 @@ void explain_groups(const std::deque<Piece>& pieces, const Groups& groups, Notes
     const Group& group = *group_of.lookup(&piece);
     if (before != nullptr && group_of.lookup(before) != &group) {
       const bool ends_tile = group.tile && group_of.lookup(before)->tile;
-      notes.insert(text("not fused \"{0}\" and \"{1}\": {2}", before->name(), piece.name(),
+      notes.insert(text(R"(not fused "{0}" and "{1}": {2})", before->name(), piece.name(),
                         ends_tile ? "more sweeps in a tile would be slower" : piece.apart));
     }
     if (group.members.size() > 1 && &group.first() == &piece) notes.insert(describe(group));

@@ -33,4 +33,10 @@ double Group::seconds(const DeviceTraits& device) const {
   return device.seconds_for(count_bytes(footprint.read) + count_bytes(footprint.written), work * work_in_tiles);
 }
 
+std::size_t count_to_follow(const Groups& groups, const Footprint& footprint) {
+  std::size_t count = groups.size();
+  while (count > 0 && groups.size() - count < search_distance && !groups[count - 1].blocks(footprint)) --count;
+  return count;
+}
+
 }  // namespace gyre

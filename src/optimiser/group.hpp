@@ -73,4 +73,7 @@ struct Group : Layout {
 
 using Groups = std::vector<Group>;
 
+/// How many of them something with this footprint must stay behind. Those beyond `search_distance` count.
+std::size_t count_to_follow(const Groups& groups, const Footprint& footprint);
+
 }  // namespace gyre

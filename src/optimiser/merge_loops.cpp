@@ -89,8 +89,8 @@ void change_role(Layout& layout, PartRole role, const Piece& piece) {
 
 class Merger {
  public:
-  Merger(const Layout& layout, Piece& piece, const DeviceTraits& device)
-      : layout_(layout), piece_(piece), device_(device) {}
+  Merger(Layout layout, Piece& piece, const DeviceTraits& device)
+      : layout_(std::move(layout)), piece_(piece), device_(device) {}
 
   /// Gives the reason if the piece cannot join.
   const char* join() {
@@ -224,8 +224,7 @@ Groups merge_loops(std::deque<Piece>& pieces, const DeviceTraits& device, const 
     Group added(piece);
     bool has_joined = false;
     // It can move up to the last group that it must follow, which is also the best to join.
-    std::size_t first = groups.size();
-    while (first > 0 && groups.size() - first < search_distance && !groups[--first].blocks(piece.footprint)) continue;
+    const std::size_t first = std::max<std::size_t>(count_to_follow(groups, piece.footprint), 1) - 1;
     for (std::size_t number = first; number < groups.size() && !has_joined && added.is_open(); ++number) {
       Group& group = groups[number];
       if (!group.is_open()) continue;

@@ -117,6 +117,7 @@ class GraphOptimiser {
     if (steps.size() > 1 && steps.size() <= max_split_launches && obstacle_to_sharing(plan) == nullptr &&
         plan.task.summary->scratch_bytes == 0 && has_few_variants(plan)) {
       std::vector<Fusion> fusions;
+      fusions.reserve(steps.size());
       for (const Step& step : steps) fusions.push_back(write_recipe(plan, std::get<Launch>(step.action)));
       std::vector<std::optional<TaskPlan>> launches = context_.plan(std::move(fusions));
       if (llvm::all_of(launches, [](const auto& launch) { return launch.has_value(); })) {

@@ -155,7 +155,7 @@ class Resolver {
                                 .may_miss = may_miss,
                                 .is_same_row = source.is_same_row || reads_own_row(member, touch, *elements)});
     // Loads of the members of one element share one run.
-    const double bytes = static_cast<double>(touch.walk ? touch.walk->size : elements->stride);
+    const auto bytes = static_cast<double>(touch.walk ? touch.walk->size : elements->stride);
     const double share = bytes / static_cast<double>(elements->stride);
     copies_[earlier] += copies_[number] * share;
     runs_[earlier] += runs_[number] * touch.times * share;

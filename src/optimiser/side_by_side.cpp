@@ -30,8 +30,7 @@ Groups put_side_by_side(Groups groups, const DeviceTraits& device) {
   Groups result;
   std::vector<std::size_t> ready_after;  // By group, how many of the result it has to wait for.
   for (Group& group : groups) {
-    std::size_t after = result.size();
-    while (after > 0 && result.size() - after < search_distance && !result[after - 1].blocks(group.footprint)) --after;
+    const std::size_t after = count_to_follow(result, group.footprint);
     const bool has_seen_all = after == 0 || result.size() - after < search_distance;
     std::size_t host = is_brief(group, device) ? after : result.size();
     // Only with one that is ready at the same time, so that neither is held back.

@@ -24,6 +24,22 @@ constexpr const char* simplify =
     "mem2reg,sroa<preserve-cfg>,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg";
 constexpr const char* forward_stores = "gvn<no-pre;no-load-pre>,instcombine<no-verify-fixpoint>,early-cse<memssa>,dse";
 
+// Those that may read the buffer, and those that do nothing but write it.
+std::array<SmallVector<Instruction*>, 2> find_loads_and_stores(Function& task, const PointerOrigins& origins,
+                                                               std::uint32_t buffer) {
+  SmallVector<Instruction*> loads;
+  SmallVector<Instruction*> stores;
+  for (Instruction& instruction : instructions(task)) {
+    for (const MemoryUse& use : memory_uses(instruction)) {
+      const PointerOrigins::Objects objects = origins.of(use.pointer);
+      if (!objects.test(buffer)) continue;
+      if (!use.writes || instruction.isAtomic()) loads.push_back(&instruction);
+      if (use.writes && !instruction.isAtomic() && objects.count() == 1) stores.push_back(&instruction);
+    }
+  }
+  return {loads, stores};
+}
+
 // What one iteration stores no other loads, so a store matters only to loads that follow it in the same iteration, or
 // after the loop.
 void erase_dead_stores(Function& task, const TaskSignature& signature) {
@@ -36,16 +52,7 @@ void erase_dead_stores(Function& task, const TaskSignature& signature) {
       headers.insert(loop.header());
   }
   for (const std::uint32_t buffer : signature.recipe->dead_buffers) {
-    SmallVector<Instruction*> loads;
-    SmallVector<Instruction*> stores;
-    for (Instruction& instruction : instructions(task)) {
-      for (const MemoryUse& use : memory_uses(instruction)) {
-        const PointerOrigins::Objects objects = origins.of(use.pointer);
-        if (!objects.test(buffer)) continue;
-        if (!use.writes || instruction.isAtomic()) loads.push_back(&instruction);
-        if (use.writes && !instruction.isAtomic() && objects.count() == 1) stores.push_back(&instruction);
-      }
-    }
+    auto [loads, stores] = find_loads_and_stores(task, origins, buffer);
     erase_if(stores, [&](const Instruction* store) {
       return any_of(loads, [&](const Instruction* load) {
         return isPotentiallyReachable(store, load, structure.nest_of(load->getParent()) ? &headers : nullptr);
