@@ -200,7 +200,7 @@ std::vector<Choices> tune(const Executable& executable, std::size_t entry,
   std::vector<Choices> choices = planned.graph.choices;
   std::vector<std::size_t> graphs;
   for (const auto [number, one] : llvm::enumerate(choices)) {
-    if (planned.graph.has_graph(entry, number) && one.outcome.empty()) graphs.push_back(number);
+    if (GraphSnapshot::has_graph(entry, number) && one.outcome.empty()) graphs.push_back(number);
   }
   const auto give_up = [&](const std::string& reason) {
     choices = planned.graph.choices;
