@@ -284,6 +284,16 @@ Access describe(const Instruction& instruction, const MemoryUse& use, IterationS
   return access;
 }
 
+bool compares_buffers(const Instruction& instruction, const PointerOrigins& origins) {
+  if (!isa<ICmpInst>(instruction) && instruction.getOpcode() != Instruction::Sub) return false;
+  const auto buffers = [&](unsigned side) {
+    const Value* value = instruction.getOperand(side);
+    if (const auto* number = dyn_cast<PtrToIntInst>(value)) value = number->getPointerOperand();
+    return value->getType()->isPointerTy() ? origins.buffers(origins.of(value)) : std::vector<std::uint32_t>();
+  };
+  return !buffers(0).empty() && !buffers(1).empty() && buffers(0) != buffers(1);
+}
+
 void label(Instruction& instruction, std::uint32_t access) {
   Constant* number = ConstantInt::get(Type::getInt32Ty(instruction.getContext()), access);
   instruction.setMetadata(access_label, MDNode::get(instruction.getContext(), ConstantAsMetadata::get(number)));
@@ -333,6 +343,7 @@ void describe_accesses(Function& task, const TaskSignature& signature, LoopStruc
   for (BasicBlock* block : ReversePostOrderTraversal<Function*>(&task)) {
     space.guard(block);  // In this order, so that the recursion stays shallow.
     for (Instruction& instruction : *block) {
+      summary.compares_addresses |= compares_buffers(instruction, origins);
       const auto update = updates.find(&instruction);
       for (const MemoryUse& use : memory_uses(instruction)) {
         if (const auto array = space.shared_array(getUnderlyingObject(use.pointer))) {

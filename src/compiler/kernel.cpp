@@ -81,6 +81,7 @@ Kernel::Kernel(const KernelRequest& request, LLVMContext& context, TargetMachine
   }
   apply_facts(*body_, request);
   if (finish_ != nullptr) apply_facts(*finish_, request);
+  if (finish_ != nullptr) lower_locations(*finish_);
   for (const auto [dimension, extent] : enumerate(extents_)) {
     apply_facts(*extent, request);
     optimiser.run(*extent, "instsimplify");

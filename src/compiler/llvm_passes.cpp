@@ -9,14 +9,28 @@
 #include <llvm/IR/Verifier.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Target/TargetMachine.h>
+#include <llvm/Transforms/Utils/LoopSimplify.h>
 
 #include <mutex>
 
+#include "compiler/separate_merged_indices.hpp"
 #include "support/environment.hpp"
 
 namespace gyre {
 
 using namespace llvm;
+
+namespace {
+
+struct SeparateMergedIndices : PassInfoMixin<SeparateMergedIndices> {
+  static PreservedAnalyses run(Function& function, FunctionAnalysisManager& /*analyses*/) {
+    return separate_merged_indices(function) ? PreservedAnalyses::none() : PreservedAnalyses::all();
+  }
+};
+
+bool is_cpu(const TargetMachine* machine) { return machine != nullptr && !machine->getTargetTriple().isGPU(); }
+
+}  // namespace
 
 CompileContext::CompileContext() {
   // LLVM's own frames are left without their destructors, which leaks, but the user's process goes on.
@@ -42,9 +56,9 @@ void CompileContext::throw_if_failed() const {
 struct Optimiser::Managers {
   // A GPU has no vectors to speak of, and its loops are unrolled by hints afterwards.
   static PipelineTuningOptions tuning(const TargetMachine* machine) {
-    const bool is_cpu = machine != nullptr && !machine->getTargetTriple().isGPU();
     PipelineTuningOptions options;
-    options.SLPVectorization = options.LoopVectorization = options.LoopInterleaving = options.LoopUnrolling = is_cpu;
+    options.SLPVectorization = options.LoopVectorization = options.LoopInterleaving = options.LoopUnrolling =
+        is_cpu(machine);
     return options;
   }
 
@@ -57,6 +71,11 @@ struct Optimiser::Managers {
     builder.registerFunctionAnalyses(functions);
     builder.registerLoopAnalyses(loops);
     builder.crossRegisterProxies(loops, functions, components, modules);
+    if (!is_cpu(machine)) return;
+    builder.registerVectorizerStartEPCallback([](FunctionPassManager& passes, OptimizationLevel /*level*/) {
+      passes.addPass(LoopSimplifyPass());
+      passes.addPass(SeparateMergedIndices());
+    });
   }
 
   // Gyre's own passes change the IR without telling LLVM, so no analysis may outlive a pipeline.

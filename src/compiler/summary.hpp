@@ -167,11 +167,12 @@ struct TaskSummary {
   std::uint64_t scratch_bytes = 0;
   std::vector<std::string> failures{};
   bool kernels_may_fail = false;
+  bool compares_addresses = false;    // Of different buffers, which must then have memory of their own.
   bool only_emulations_fail = false;  // Not where the device has each of their instructions.
 
   void serialize(auto& archive) {
     archive(nodes, loops, accesses, shared_accesses, claims, kernels, control, script, variable_count, scratch_bytes,
-            failures, kernels_may_fail, only_emulations_fail);
+            failures, kernels_may_fail, compares_addresses, only_emulations_fail);
   }
 };
 

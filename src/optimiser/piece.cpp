@@ -73,6 +73,7 @@ const char* obstacle_to_sharing(const TaskPlan& plan) {
   if (plan.task.checked) return "is checked";
   if (record.options.block_threads || record.options.iterations_per_thread) return "has a launch shape of its own";
   if (summary.kernels_may_fail) return "can throw or fail an assertion";
+  if (summary.compares_addresses) return "compares the addresses of its buffers";
   if (summary.control != Control::scripted && summary.kernels.size() > 1) return "runs code between its parallel loops";
   if (plan.steps.steps.empty()) return "has no iterations";
   for (const Step& step : plan.steps.steps) {

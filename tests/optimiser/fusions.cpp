@@ -276,6 +276,63 @@ TEST_P(Fusion, NothingMovesAheadOfATaskThatFails) {
   EXPECT_TRUE(fails_with({R"(task "g.check" failed)"}, [&] { run(graph); }));
 }
 
+TEST_P(Fusion, RecomputesGuardedNeighboursBackwards) {
+  const auto neighbours = [](In<U> a, In<U> /*b*/, Out<U> to, Index width, U /*k*/) {
+    const auto count = static_cast<int>(to.size());
+    const auto pitch = static_cast<int>(width);
+    for (auto row : parallel(count / pitch)) {
+      for (auto column : parallel(pitch)) {
+        const int i = (static_cast<int>(row) * pitch) + static_cast<int>(column);
+        to[i] = (i > 0 ? a[i - 1] : 9) + (i + 1 < count ? a[i + 1] : 1);
+      }
+    }
+  };
+  twins.add("a", neighbours, x.part(0, 560), z, t.part(0, 560), 70);
+  twins.add("b", reverse, t.part(0, 560), z, y.part(0, 560));
+  expect_one_kernel_and_no_temp(R"("g.a")");
+}
+
+TEST_P(Fusion, RecomputesForTheCodeAfterAReduction) {
+  const auto number = [](Matrix<U> to) {
+    for (auto row : parallel(to.rows())) {
+      for (auto column : parallel(to.cols())) to(row, column) = static_cast<U>((row * 1000) + column);
+    }
+  };
+  const auto largest = [](In<U> from, ArgMax<U> best) {
+    for (auto i : parallel(2, from.size())) best.combine(from[i], i);
+  };
+  const auto before = [](In<Indexed<U>> best, In<U> from, Out<U> to) { to[0] = from[best[0].index - 1]; };
+  std::vector<U> found(1);
+  TaskGraph graph("g");
+  const auto numbers = graph.temp<U>(500);
+  const auto best = graph.temp<Indexed<U>>(1);
+  graph.task("a", number, matrix(numbers, 5, 100)).task("b", largest, numbers, best);
+  run(graph.task("c", before, best, numbers, found));
+  EXPECT_EQ(found[0], 4098U);
+}
+
+TEST_P(Fusion, TilesNoSliceThatAnUntouchedArgumentOverlaps) {
+  const auto weigh = [](In<U> a, In<U> /*b*/, Out<U> to, Index /*cols*/, U /*k*/) {
+    const Index last = std::ssize(to) - 1;
+    for (auto i : parallel(to.size())) to[i] = a[std::max<Index>(i - 1, 0)] + (3 * a[std::min(i + 1, last)]);
+  };
+  const Ref whole = twins.buffer(2 * size);
+  const Ref front = whole.part(0, size);
+  const Ref back = whole.part(size, size);
+  twins.add("a", weigh, back, whole, front).add("b", weigh, front, whole, y).add("c", weigh, y, whole, z);
+  options().tile_sweeps = 5;
+  Plan fused = plan(twins.graph);
+  EXPECT_TRUE(twins.agrees_with(fused));
+}
+
+TEST_P(Fusion, KeepsTempsWhoseAddressesAreCompared) {
+  const auto in_place = [](In<U> a, In<U> /*b*/, Out<U> to, Index /*cols*/, U /*k*/) {
+    for (auto i : parallel(to.size())) to[i] = a[i] + (a.data() == to.data() ? 100 : 1);
+  };
+  twins.add("a", in_place, x, x, t).add("b", in_place, t, x, u).add("c", in_place, u, x, y);
+  expect(3, "compares the addresses of its buffers");
+}
+
 TEST_P(Fusion, FollowsParamsAndRebinding) {
   const auto scale = [](In<float> from, Out<float> to, float factor) {
     for (auto i : parallel(to.size())) to[i] = from[i] * factor;
