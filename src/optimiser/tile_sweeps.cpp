@@ -152,13 +152,16 @@ class Tiler {
     return found != layout_.cells.end() ? std::optional<std::uint32_t>(found - layout_.cells.begin()) : std::nullopt;
   }
 
+  // A recipe joins arguments that overlap, touched or not, and a window stands for a whole buffer of the recipe.
+  [[nodiscard]] bool straddles_a_window(const Stage& stage) const {
+    return llvm::any_of(stage.piece->task().buffers, [&](const Place& argument) {
+      return llvm::any_of(layout_.cells,
+                          [&](const Elements& one) { return one.buffer.meets(argument) && one.buffer != argument; });
+    });
+  }
+
   bool add_stage(const Stage& stage) {
-    if (stage.pitch != stages_[0].pitch) return false;
-    // A recipe joins arguments that overlap, touched or not, and a window stands for a whole buffer of the recipe.
-    for (const Place& argument : stage.piece->task().buffers) {
-      const auto straddles = [&](const Elements& one) { return one.buffer.meets(argument) && one.buffer != argument; };
-      if (llvm::any_of(layout_.cells, straddles)) return false;
-    }
+    if (stage.pitch != stages_[0].pitch || straddles_a_window(stage)) return false;
     Member member{.piece = const_cast<Piece*>(stage.piece), .origin = {stage.box.begin[0], stage.box.begin[1], 0}};
     for (const auto [number, touch, around] : llvm::enumerate(stage.piece->touches, stage.around)) {
       const std::optional<std::uint32_t> window = window_of(touch);
