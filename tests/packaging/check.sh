@@ -100,6 +100,10 @@ other_clang() {
 
 # Also shows that GCC can build the library. The repository is a new one, so that uncommitted changes are tested.
 fetch_content() {
+  if [[ -z ${GYRE_SLOW_TESTS:-} ]]; then
+    echo "Skipped: this builds the whole library again. Set GYRE_SLOW_TESTS=1 to run it."
+    exit 77
+  fi
   require_gcc
   git init --quiet --initial-branch=main repository
   cp -r "$source_tree"/{CMakeLists.txt,cmake,include,src} repository
